@@ -1,0 +1,1 @@
+"""latecall: warn customers before their order is late."""

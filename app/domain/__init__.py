@@ -1,0 +1,1 @@
+"""The business's rules, in its own words: pure, with no I/O."""

@@ -1,0 +1,54 @@
+"""The four things that can happen to an order, and what each costs."""
+
+from typing import Annotated, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from app.domain.text import Name
+
+Price = Annotated[float, Field(ge=0, le=1e15, allow_inf_nan=False)]
+Probability = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
+
+
+class Confusion(BaseModel, frozen=True):
+    tp: int = Field(description="Alerted, and late")
+    fp: int = Field(description="Alerted, but on time: a needless call")
+    fn: int = Field(description="Late with no alert: an unwarned customer")
+    tn: int = Field(description="On time with no alert")
+
+    @classmethod
+    def of(cls, *, y_true: NDArray[np.bool_], y_pred: NDArray[np.bool_]) -> Self:
+        tp = int(np.count_nonzero(y_true & y_pred))
+        fp = int(np.count_nonzero(y_pred)) - tp
+        fn = int(np.count_nonzero(y_true)) - tp
+        return cls(tp=tp, fp=fp, fn=fn, tn=len(y_true) - tp - fp - fn)
+
+
+class Costs(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    cost_fp: Price = Field(default=8000, description="A needless call")
+    cost_fn: Price = Field(default=50_000, description="A late order with no warning")
+    cost_tp: Price = Field(default=0, description="A late order whose customer was warned")
+    currency: Name = "VND"
+
+    @model_validator(mode="after")
+    def _warning_pays(self) -> Self:
+        if self.cost_fn <= self.cost_tp:
+            raise ValueError("cost_fn must exceed cost_tp, or no alert could ever pay")
+        return self
+
+    @property
+    def cost_optimal_threshold(self) -> float:
+        """The probability at which an alert's expected saving is zero."""
+        return self.cost_fp / (self.cost_fp + self.cost_fn - self.cost_tp)
+
+    def cost(self, *, tp: Any, fp: Any, fn: Any) -> Any:
+        """Of counts, or of arrays of counts."""
+        return self.cost_fp * fp + self.cost_fn * fn + self.cost_tp * tp
+
+    def expected_saving(self, probability: Any) -> Any:
+        """Of one alert, or of an array of them."""
+        return probability * (self.cost_fn - self.cost_tp) - (1 - probability) * self.cost_fp

@@ -1,0 +1,1 @@
+"""Histories, features, the pipeline and model folders."""
