@@ -6,13 +6,16 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 
 import polars as pl
-import sqlalchemy
+from sqlalchemy import NullPool, create_engine
 
 from benchmarks import wrk
 from benchmarks.contestant import Contestant, Load
 from benchmarks.olist import Row
 from benchmarks.peers.order import ZONE
 from benchmarks.servers import BenchmarkError, Installation, Server
+
+DECISIONS = "SELECT count(*) FROM orders WHERE decided_at IS NOT NULL"
+ALERTS = "SELECT count(*) FROM alerts"
 
 
 class Latecall(Contestant):
@@ -21,6 +24,7 @@ class Latecall(Contestant):
 
     def __init__(self, installation: Installation, history: pl.DataFrame) -> None:
         self._installation = installation
+        self._database = create_engine(installation.database_url, poolclass=NullPool)
         self._acknowledged = 0
         self._in_doubt = 0
         self._megabytes = 0.0
@@ -44,26 +48,25 @@ class Latecall(Contestant):
     def measure(
         self, server: Server, load: Load, orders: Sequence[Row], seconds: int
     ) -> wrk.Result:
+        before = self._count(DECISIONS)
         result = super().measure(server, load, orders, seconds)
         self._megabytes = max(self._megabytes, server.resident_megabytes())
         if not load.dry_run:
-            self._acknowledged += result.acknowledged * load.orders_per_request
+            acknowledged = result.acknowledged * load.orders_per_request
+            # Checked run by run, or one batch in flight could hide a thousand lost decisions.
+            if (lost := acknowledged - (self._count(DECISIONS) - before)) > 0:
+                raise BenchmarkError(f"{load}: {lost:,} acknowledged decisions were not stored")
+            self._acknowledged += acknowledged
             # When wrk stops, each connection may have a request in flight.
             self._in_doubt += (load.connections + result.bad) * load.orders_per_request
         return result
 
     def audit(self) -> str:
-        """Check the database against the answers given, and say what was found."""
-        engine = sqlalchemy.create_engine(
-            self._installation.database_url, poolclass=sqlalchemy.NullPool
-        )
-        with engine.connect() as connection:
-            count = connection.exec_driver_sql
-            stored = count("SELECT count(*) FROM orders WHERE decided_at IS NOT NULL").scalar_one()
-            alerts = count("SELECT count(*) FROM alerts").scalar_one()
+        """Check the stopped server's database against its answers, and say what was found."""
+        stored, alerts = self._count(DECISIONS), self._count(ALERTS)
         tally = (
             f"latecall acknowledged {self._acknowledged:,} decisions and stored {stored:,} in "
-            f"{engine.name}; up to {self._in_doubt:,} were in flight or answered badly."
+            f"{self._database.name}; up to {self._in_doubt:,} were in flight or answered badly."
         )
         if not 0 <= stored - self._acknowledged <= self._in_doubt:
             raise BenchmarkError(f"The counts disagree: {tally}")
@@ -73,3 +76,7 @@ class Latecall(Contestant):
             f"{tally} {alerts / stored:.1%} queued an alert. "
             f"Its process held at most {self._megabytes:.0f} MB at the end of a run."
         )
+
+    def _count(self, query: str) -> int:
+        with self._database.connect() as connection:
+            return connection.exec_driver_sql(query).scalar_one()
