@@ -28,6 +28,13 @@ def field_name(header: str) -> str:
     return re.sub(r"[\s_-]+", "_", tidy(header)).strip("_")
 
 
+def plain_words(name: str) -> str:
+    """A name as unaccented words, to tell what it means: `"SốĐiệnThoại"` is `"so dien thoai"`."""
+    letters = unicodedata.normalize("NFKD", name.replace("đ", "d").replace("Đ", "D"))
+    unaccented = letters.encode("ascii", errors="ignore").decode()
+    return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+", unaccented)).lower()
+
+
 @lru_cache(maxsize=65_536, typed=True)
 def category(value: str | int | float | bool | None, digits: int = 0) -> str | None:
     """The one spelling of a category: `7`, `7.0`, `"7"` and `"07"` are the same.
