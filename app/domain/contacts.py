@@ -1,0 +1,87 @@
+"""Telling a person's contact details from an order's other fields."""
+
+import re
+from functools import cache, lru_cache
+from typing import Literal, TypeAlias
+
+import phonenumbers
+from babel.core import get_global
+
+from app.domain.text import plain_words
+
+ContactKind: TypeAlias = Literal["phone", "name", "email", "address"]
+
+_PERSON = (
+    "customer|cust|client|buyer|recipient|receiver|consignee|contact|user|person|sender|shipping"
+    "|billing|ship ?to|bill ?to|driver|rider|khach ?hang|khach|kh|nguoi ?(?:nhan|mua|gui|dat)"
+    "|tai ?xe"
+)
+# Each pattern must reach the end of the name: `phone_verified` and `address_district` are about a
+# contact detail without being one.
+_ENDS = rf"(?: ?(?:{_PERSON}|nhan|giao|lay|hang|lien ?he|home|work|alt|raw|full|text|\d+))*$"
+_NAMES: dict[ContactKind, str] = {
+    "email": rf"(?:^| |{_PERSON})(?:e ?mail|mail|thu dien tu)(?: ?(?:address|addr|id))?",
+    "phone": (
+        rf"(?:^| |{_PERSON})(?:(?:tele|cell|mobile)?phone|mobile|tel|msisdn|whatsapp|zalo|fax|sdt"
+        r"|so ?dt|(?:so ?)?dien ?thoai|di ?dong|contact(?= ?n))(?: ?(?:number|num|no|nr))?|^dt"
+    ),
+    "address": (
+        rf"(?:^| |{_PERSON}|delivery)(?:address|addr|street|dia ?chi|so ?nha|house n(?:umber|o))"
+        r"(?: ?(?:line|name|detail|chi tiet|cu the))?"
+    ),
+    "name": (
+        rf"(?:^|(?:^| )(?:{_PERSON}|first|last|middle|given|family|full|sur) ?)name"
+        r"|^(?:ho ?(?:va ?)?)?ten|^(?:recipient|receiver|consignee|nguoi ?nhan|khach ?hang)"
+    ),
+}
+_NOT_A_DETAIL = re.compile(
+    r"^(?:is|has|have|same|co|on|via|from|by|use[sd]?|new|valid|verified) |^ten hang$"
+    r"|\b(?:distance|km|count) "
+)
+_EMAIL = re.compile(r"[^@\s]+@[^@\s.]+(?:\.[^@\s.]+)+")
+_PHONE = re.compile(
+    r"\(?(?:\+|00)[1-9](?:[ .()-]{0,2}\d){8,14}"
+    r"|\(?0[1-9](?:[ .()-]{0,2}\d){8,9}"
+    r"|\(\d{2,3}\) ?\d{3,5}[ -]\d{4}|\d{3}-\d{3}-\d{4}"
+)
+_DATE = re.compile(r"\d\d[.-]\d\d[.-]\d{4}\b")
+_LONGEST_EMAIL = 254
+
+
+@lru_cache(maxsize=4096)
+def contact_kind(name: str) -> ContactKind | None:
+    """The contact detail that a field of this name holds, in English or Vietnamese."""
+    words = plain_words(name)
+    if _NOT_A_DETAIL.search(words):
+        return None
+    return next(
+        (kind for kind, said in _NAMES.items() if re.search(f"(?:{said}){_ENDS}", words)), None
+    )
+
+
+def looks_like_contact(value: str) -> bool:
+    """An e-mail address, or a phone number written so that it cannot be an amount."""
+    if len(value) > _LONGEST_EMAIL:
+        return False
+    value = value.strip()
+    if "@" in value:
+        return _EMAIL.fullmatch(value) is not None
+    return _PHONE.fullmatch(value) is not None and not _DATE.match(value)
+
+
+def phone_key(number: str, timezone: str) -> str | None:
+    """One spelling of a phone number, taken to be in the time zone's country unless it says not."""
+    try:
+        parsed = phonenumbers.parse(number, _region(timezone))
+    except phonenumbers.NumberParseException:
+        return phonenumbers.normalize_digits_only(number) or None
+    return phonenumbers.format_number(parsed, phonenumbers.PhoneNumberFormat.E164)
+
+
+@cache
+def _region(timezone: str) -> str | None:
+    territories = get_global("zone_territories")
+    region = territories.get(timezone) or territories.get(
+        get_global("zone_aliases").get(timezone, "")
+    )
+    return region if region in phonenumbers.SUPPORTED_REGIONS else None

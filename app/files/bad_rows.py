@@ -1,0 +1,91 @@
+"""Rows that cannot be used: they stop the command, named, unless it was told to skip them."""
+
+import polars as pl
+
+from app.domain import times
+from app.errors import BadInput
+from app.files.moments import Moments
+from app.files.sheet import name_rows
+from app.files.table import NOT_A_TIME, Table
+
+_LONGEST_ID = 200
+
+
+class BadRows:
+    """Gathers every kind of fault, so that one run tells the user all there is to mend."""
+
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        self._found: list[tuple[pl.Series, str, str]] = []
+        self._bad = pl.repeat(False, len(table), eager=True)
+
+    def add(self, wrong: pl.Series, name: str, problem: str) -> None:
+        """A row is named once, for its first fault."""
+        wrong = wrong.fill_null(False) & ~self._bad
+        if wrong.any():
+            self._found.append((wrong, name, problem))
+            self._bad |= wrong
+
+    def order_ids(self, *, required: bool = True) -> pl.Series:
+        ids = self._table.identifiers("order_id")
+        self.add(ids.is_null() & required, "order_id", "does not name an order. Fill it in")
+        self.add(
+            ids.str.len_chars() > _LONGEST_ID, "order_id", f"is over {_LONGEST_ID} characters long"
+        )
+        return ids
+
+    def moments(self, name: str, *, required: bool = False, past: bool = True) -> Moments:
+        moments = self._table.moments(name)
+        if moments.instants.has_nulls():
+            self.add(
+                moments.instants.is_null() & (self._table.is_filled(name) | required),
+                name,
+                NOT_A_TIME,
+            )
+        if past:
+            self.add(
+                moments.instants > times.now() + times.CLOCK_SKEW,
+                name,
+                "is over five minutes ahead of the clock. Check it, --timezone and --date-order",
+            )
+        return moments
+
+    def settle(self) -> pl.Series:
+        """Which rows are good."""
+        table = self._table
+        if not self._found:
+            return ~self._bad
+        described = " ".join(table.describe(*found) for found in self._found)
+        if table.options.skip_bad_rows and not self._bad.all():
+            table.note(f"Skipped {self._bad.sum():,} of {len(table):,} rows. {described}")
+            return ~self._bad
+        advice = "" if self._bad.all() else " To leave such rows out, use --skip-bad-rows."
+        faults = [fault for found in self._found for fault in table.faults(*found)]
+        raise BadInput(described + advice, errors=faults)
+
+
+def without_repeats(table: Table, orders: pl.DataFrame) -> pl.Series:
+    """Which rows to keep, so that each order counts once. `orders` is the table's rows, typed."""
+    ids = orders["order_id"]
+    if ids.drop_nulls().n_unique() == ids.count():
+        return pl.repeat(True, len(table), eager=True)
+    is_repeat = (
+        ids.is_not_null() & orders.select(~pl.struct(pl.all()).is_first_distinct()).to_series()
+    )
+    distinct = orders.filter(~is_repeat).drop_nulls("order_id")
+    disputed = distinct.filter(pl.col("order_id").is_duplicated())
+    bad_rows = BadRows(table)
+    if disputed.height:
+        versions = disputed.filter(pl.col("order_id") == disputed["order_id"][0])
+        differing = ", ".join(column.name for column in versions if column.n_unique() > 1)
+        bad_rows.add(
+            ids.is_in(disputed["order_id"].implode()),
+            "order_id",
+            f"comes more than once, with different {differing}. Keep one row for each order",
+        )
+    good = bad_rows.settle()
+    if (repeats := is_repeat & good).any():
+        table.note(
+            f"Left out {name_rows(table.row_numbers.filter(repeats))}: an exact repeat counts once."
+        )
+    return good & ~is_repeat

@@ -1,0 +1,62 @@
+"""Which kind of file this is, going by its content."""
+
+import re
+from pathlib import Path
+
+from app.errors import BadInput
+from app.files.delimited import read_delimited
+from app.files.options import FileOptions
+from app.files.records import read_json, read_parquet
+from app.files.sheet import Sheet
+from app.files.workbook import read_workbook
+
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_OTHER_KINDS = {
+    b"%PDF": "a PDF",
+    b"\x89PNG": "a picture",
+    b"\xff\xd8\xff": "a picture",
+    b"\x1f\x8b": "a compressed file",
+    b"Rar!": "a compressed file",
+    b"7z\xbc\xaf": "a compressed file",
+    b"SQLite format": "a database",
+}
+_WANTED = "Save the table as CSV, TSV, Excel, Parquet or JSON Lines."
+
+
+def read_sheet(path: Path, options: FileOptions, max_rows: int) -> Sheet:
+    with path.open("rb") as file:
+        start = file.read(16)
+    if start.startswith(b"PAR1"):
+        return read_parquet(path, max_rows)
+    if start.startswith(_WORKBOOKS):
+        return read_workbook(path.read_bytes(), options, max_rows)
+    for signature, kind in _OTHER_KINDS.items():
+        if start.startswith(signature):
+            raise BadInput(f"The file is {kind}. {_WANTED}")
+    text = _read_text(path, options.encoding or "utf-8")
+    if not re.search(r"\S", text):
+        raise BadInput("The file is empty. Export it again.")
+    if re.match(r"\s*<[!?a-zA-Z]", text):
+        raise BadInput(f"The file is a web page or XML, whatever its name says. {_WANTED}")
+    if re.match(r"\s*(?:\{|\[\s*[{\]])", text):
+        return read_json(text, max_rows)
+    return read_delimited(text, options, max_rows)
+
+
+def _read_text(path: Path, encoding: str) -> str:
+    advice = (
+        "Save it as CSV UTF-8, or name its encoding, such as --encoding cp1258 (Vietnamese "
+        "Windows), --encoding cp1252 or --encoding utf-16."
+    )
+    try:
+        text = path.read_text(encoding).removeprefix("\ufeff")
+    except LookupError:
+        raise BadInput(f"There is no encoding called {encoding!r}. {advice}") from None
+    except UnicodeError as error:
+        where = ""
+        if isinstance(error, UnicodeDecodeError):
+            where = f" (see line {len((error.object[: error.start] + b'.').splitlines())})"
+        raise BadInput(f"The file is not {encoding} text{where}. {advice}") from None
+    if "\x00" in text[:8]:
+        raise BadInput(f"The file is not {encoding} text. {advice}")
+    return text

@@ -1,0 +1,123 @@
+"""Tables whose cells come with their types: Parquet, JSON Lines and JSON objects."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from app.errors import BadInput
+from app.files.sheet import Sheet, check_height, numbered, positions
+
+_EXACT_WHOLE_NUMBERS = 2**53
+
+
+def read_parquet(path: Path, max_rows: int) -> Sheet:
+    try:
+        with path.open("rb") as file:
+            check_height(pl.scan_parquet(file).select(pl.len()).collect().item(), max_rows)
+            file.seek(0)
+            frame = pl.read_parquet(file)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+        raise BadInput("The Parquet file is damaged or cut short. Export it again.") from None
+    return _sheet(frame, numbered(1, frame.height))
+
+
+def read_json(text: str, max_rows: int) -> Sheet:
+    """One object a line, or one array of objects."""
+    if text.lstrip().startswith("["):
+        records = _parse(text, first_line=1)
+        check_height(len(records), max_rows)
+        return read_records(records)
+    lines = pl.Series("line", [text]).str.split("\n").explode(empty_as_null=False).to_frame()
+    lines = lines.with_row_index("row", offset=1).filter(pl.col("line").str.contains(r"\S"))
+    check_height(lines.height, max_rows)
+    rows = lines["row"].cast(pl.Int64)
+    # Deep nesting would overflow the stack of the quick reader.
+    if lines["line"].str.count_matches(r"[\[{]").max() == 1:
+        try:
+            frame = pl.read_ndjson(text.encode(), infer_schema_length=None)
+            if frame.height == lines.height:
+                return _sheet(frame, rows)
+        except pl.exceptions.PolarsError:
+            pass  # Reading line by line names the row.
+    return read_records([_parse(line, row) for row, line in lines.iter_rows()], rows)
+
+
+def read_records(records: Sequence[Mapping[str, Any]], rows: pl.Series | None = None) -> Sheet:
+    rows = numbered(1, len(records)) if rows is None else rows
+    keys: dict[str, None] = {}
+    for row, record in zip(rows.to_list(), records, strict=True):
+        if not isinstance(record, Mapping):
+            raise BadInput(f'Row {row} must be a JSON object, such as {{"order_id": "A-1001"}}.')
+        keys.update(dict.fromkeys(record))
+    columns, true_numbers = [], {}
+    for position, key in zip(positions(len(keys)), keys, strict=True):
+        values = [record.get(key) for record in records]
+        kinds = set(map(_kind, values)) - {type(None)}
+        if kinds in ({bool}, {int}):
+            columns.append(pl.Series(position, values))
+        elif kinds and kinds <= {int, float}:
+            columns.append(pl.Series(position, values, dtype=pl.Float64, strict=False))
+        else:
+            columns.append(pl.Series(position, list(map(_text, values)), dtype=pl.String))
+            if float in kinds:
+                numbers = [value if isinstance(value, float) else None for value in values]
+                true_numbers[position] = pl.Series(numbers, dtype=pl.Float64)
+    return Sheet([_text(key) or "" for key in keys], pl.DataFrame(columns), rows, true_numbers)
+
+
+def _parse(text: str, first_line: int) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        raise BadInput(
+            f"Row {first_line + error.lineno - 1} is not JSON ({error.msg}, at character "
+            f"{error.colno}). JSON Lines has one whole object on each line."
+        ) from None
+    except (RecursionError, ValueError):
+        raise BadInput(
+            f"Row {first_line} is nested too deeply, or has too long a number."
+        ) from None
+
+
+def _kind(value: Any) -> type:
+    """A whole number too long for a float keeps its digits as text."""
+    return str if type(value) is int and abs(value) > _EXACT_WHOLE_NUMBERS else type(value)
+
+
+def _text(value: Any) -> str | None:
+    if value is None:
+        return None
+    text = (
+        json.dumps(value, ensure_ascii=False, default=str)
+        if isinstance(value, bool | dict | list)
+        else str(value)
+    )
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def _sheet(frame: pl.DataFrame, rows: pl.Series) -> Sheet:
+    plain = [
+        _plain(column).alias(name)
+        for column, name in zip(frame, positions(frame.width), strict=True)
+    ]
+    return Sheet(frame.columns, pl.DataFrame(plain), rows)
+
+
+def _plain(column: pl.Series) -> pl.Series:
+    """Text, a number, a truth value or a time: what a cell of any other format can hold."""
+    dtype = column.dtype
+    if dtype.is_nested():
+        return pl.Series(list(map(_text, column.to_list())), dtype=pl.String)
+    if dtype == pl.Binary:
+        return column.bin.encode("hex")
+    if dtype == pl.Duration:
+        return column.dt.total_seconds()
+    if dtype == pl.Float32 or dtype.is_decimal():
+        # By way of text, so that a 32-bit 0.3 stays 0.3.
+        return column.cast(pl.String).cast(pl.Float64)
+    if dtype.is_numeric() or dtype in (pl.Boolean, pl.Date, pl.Datetime):
+        return column
+    return column.cast(pl.String)
