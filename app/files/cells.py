@@ -18,7 +18,7 @@ _ON_TIME = (
     *("không", "khong", "sai", "đúng hạn", "đúng giờ", "đúng hẹn", "không trễ"),
 )
 _LABELS = dict.fromkeys(_LATE, True) | dict.fromkeys(_ON_TIME, False)
-_EXACT_WHOLE_NUMBERS = 2**53
+EXACT_WHOLE_NUMBERS = 2**53
 
 
 class Unclear(Exception):
@@ -34,7 +34,7 @@ def as_text(cells: pl.Series) -> pl.Series:
     """Without padding, and null where blank. The number 7.0 is `7`."""
     if cells.dtype.is_float():
         number = pl.first()
-        whole = (number == number.round()) & (number.abs() < _EXACT_WHOLE_NUMBERS)
+        whole = (number == number.round()) & (number.abs() < EXACT_WHOLE_NUMBERS)
         as_whole = number.cast(pl.Int64, strict=False).cast(pl.String)
         return apply(
             cells, pl.when(whole).then(as_whole).otherwise(number.fill_nan(None).cast(pl.String))
@@ -74,6 +74,11 @@ def apply(cells: pl.Series, expression: pl.Expr) -> pl.Series:
 def spread(rows: Rows, most: int = 1000) -> Rows:
     """A sample from the whole length, the same every time."""
     return rows if len(rows) <= most else rows.sample(most, seed=0)
+
+
+def share(mask: pl.Series) -> float:
+    """Of the rows where the mask is not null."""
+    return int(mask.sum()) / max(mask.count(), 1)
 
 
 def first_index(mask: pl.Series) -> int:

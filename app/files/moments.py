@@ -61,6 +61,10 @@ class Moments:
     def all_midnights(self) -> bool:
         return self.midnights.null_count() == self.instants.null_count() < self.written.height
 
+    def surely_dates(self) -> bool:
+        """One or two midnights may be chance."""
+        return self.all_midnights() and self.instants.count() > 2
+
     def dates(self, *, midnight_is_date: bool) -> pl.Series:
         """Which cells stand for a whole day."""
         stated = self.written["is_date"].fill_null(False)
@@ -103,7 +107,7 @@ def _one_shape_at_a_time(
     pending: pl.DataFrame, order: Callable[[], DateOrder]
 ) -> list[pl.DataFrame]:
     parts = [
-        _from_numbers(as_fractions(pending["cell"]))
+        from_numbers(as_fractions(pending["cell"]))
         .with_columns(pending["index"])
         .drop_nulls("wall")
     ]
@@ -130,7 +134,7 @@ def _in_layout(pending: pl.DataFrame, layout: Layout) -> pl.DataFrame:
     return read.with_columns(pending["index"])
 
 
-def _from_numbers(numbers: pl.Series) -> pl.DataFrame:
+def from_numbers(numbers: pl.Series) -> pl.DataFrame:
     """A spreadsheet's days, 20261231, or Unix seconds or milliseconds: their ranges do not meet."""
     number = pl.first()
     serial = ((number - _SERIAL_EPOCH) * (DAY // SECOND)).round().cast(

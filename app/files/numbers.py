@@ -64,6 +64,19 @@ def decimal_mark(columns: list[pl.Series]) -> DecimalMark | None:
     return marks.pop() if len(marks) == 1 else None
 
 
+def refuse_half_converted(text: pl.Series, values: pl.Series) -> None:
+    """A spreadsheet set to the other decimal mark makes 250 of 250.000, and leaves 1.250.000."""
+    millions = text.str.contains(r"^[0-9]{1,3}(?:[.,][0-9]{3}){2,}$")
+    small = values.is_between(0, 1000, closed="none")
+    if millions.any() and int(small.sum()) >= 5 and not values.is_between(1000, 999_999).any():
+        raise Unclear(
+            first_index(millions),
+            "is in the millions, and the column has amounts under 1,000 but none between: a "
+            "spreadsheet set to another region has probably cut their thousands off. Use the "
+            "original export, or write the amounts without separators",
+        )
+
+
 def finite(numbers: pl.Series) -> pl.Series:
     return apply(numbers, pl.when(pl.first().is_finite()).then(pl.first()))
 
@@ -74,7 +87,7 @@ def _is_plain(text: pl.Series) -> bool:
 
 
 def _readings(text: pl.Series) -> pl.DataFrame:
-    """Each distinct `cell`, its `count`, and its value if the decimal mark is `point` or `comma`."""
+    """Each distinct `cell`, its `count`, and its value with a decimal `point` or `comma`."""
     cells = text.drop_nulls().alias("cell").value_counts()
     written = cells["cell"].str.normalize("NFKC").str.to_lowercase()
     bare = _without_unit(written, cells["count"]).str.replace_all(_CURRENCY, "")

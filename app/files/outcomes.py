@@ -22,7 +22,7 @@ def read_outcomes(table: Table) -> pl.DataFrame:
             continue
         moments = bad_rows.moments(name)
         outcomes = outcomes.with_columns(moments.instants.alias(name))
-        if moments.all_midnights():
+        if moments.surely_dates():
             table.note(f"{name} has dates without times. Each is read as the start of its day.")
     good = bad_rows.settle()
     outcomes = outcomes.filter(good)

@@ -8,9 +8,8 @@ from typing import Any
 import polars as pl
 
 from app.errors import BadInput
+from app.files.cells import EXACT_WHOLE_NUMBERS
 from app.files.sheet import Sheet, check_height, numbered, positions
-
-_EXACT_WHOLE_NUMBERS = 2**53
 
 
 def read_parquet(path: Path, max_rows: int) -> Sheet:
@@ -84,7 +83,7 @@ def _parse(text: str, first_line: int) -> Any:
 
 def _kind(value: Any) -> type:
     """A whole number too long for a float keeps its digits as text."""
-    return str if type(value) is int and abs(value) > _EXACT_WHOLE_NUMBERS else type(value)
+    return str if type(value) is int and abs(value) > EXACT_WHOLE_NUMBERS else type(value)
 
 
 def _text(value: Any) -> str | None:

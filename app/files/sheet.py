@@ -53,7 +53,7 @@ class Sheet:
         return self.keep(~mask)
 
     def trimmed(self) -> Self:
-        """Without empty rows, a header that comes again, and whatever is written under the table."""
+        """Without empty rows, a repeated header, and whatever is written under the table."""
         sheet = self.keep(~self._all(_is_blank(column) for column in self.cells))
         if len(sheet.headers) > 1:
             is_header = sheet._all(

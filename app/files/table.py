@@ -134,7 +134,8 @@ class Table:
             values = numbers.as_numbers(
                 written, lambda is_round: self._decimal_mark(name, is_round)
             )
-        values = values if true is None else values.fill_null(numbers.finite(true))
+            values = values if true is None else values.fill_null(numbers.finite(true))
+            numbers.refuse_half_converted(text, values)
         self.note_unknown(values, name, "a number")
         return values.alias(name)
 
@@ -198,9 +199,10 @@ class Table:
     def describe(self, wrong: pl.Series, name: str, problem: str) -> str:
         first, header = cells.first_index(wrong), self.header(name)
         column = name if header.lower() in (name, "") else f"{name} ({header})"
+        cell = self.quote(name, first)
         others = self.row_numbers.head(len(wrong)).filter(wrong).slice(1)
         likewise = f" Likewise {name_rows(others)}." if len(others) else ""
-        return f"Row {self.row_number(first)}, {column}: {self.quote(name, first)} {problem}.{likewise}"
+        return f"Row {self.row_number(first)}, {column}: {cell} {problem}.{likewise}"
 
     def faults(self, wrong: pl.Series, name: str, problem: str) -> list[dict[str, Any]]:
         return [
@@ -216,7 +218,7 @@ class Table:
         return "a blank cell" if cell is None else repr(cell[:_LONGEST_QUOTE])
 
     def _add(self, name: str, column: pl.Series) -> None:
-        """Columns of one name are one column if they never disagree, as JSON keys spelt two ways."""
+        """Two columns of one name are one if they never disagree, as a JSON key spelt twice."""
         if name not in self._columns:
             self._columns[name] = column
             return

@@ -1,11 +1,13 @@
 """Excel and OpenDocument workbooks."""
 
 from dataclasses import replace
+from typing import Literal, NamedTuple
 
 import fastexcel
 import polars as pl
 
 from app.errors import BadInput
+from app.files.cells import EXACT_WHOLE_NUMBERS
 from app.files.options import FileOptions
 from app.files.sheet import (
     HEADER_WITHIN,
@@ -16,24 +18,100 @@ from app.files.sheet import (
     numbered,
     positions,
 )
+from app.files.workbook_checks import Place, damaged, inspect_archive, sheet_heights
+
+_ERROR = "#ERROR!"
+_TIME_CELL = "%Y-%m-%d %H:%M:%S%.f"
+
+
+class _Found(NamedTuple):
+    name: str
+    sheet: Sheet
 
 
 def read_workbook(content: bytes, options: FileOptions, max_rows: int) -> Sheet:
+    errors = inspect_archive(content)
+    heights = sheet_heights(content)
+    if not heights:
+        raise BadInput("The workbook is empty. Export it again.")
+    check_height(max(heights.values()) - HEADER_WITHIN, max_rows)
     try:
-        return _read(fastexcel.read_excel(content), options, max_rows)
-    except fastexcel.FastExcelError:
-        raise BadInput(
-            "The file is not a workbook that can be opened: it is damaged, has a password, or is "
-            "another kind of file. Save the table again as .xlsx or CSV."
-        ) from None
+        book = fastexcel.read_excel(content)
+        found = [
+            _Found(name, _as_text(book, name, errors.get(name, []), options)) for name in heights
+        ]
+        return _with_types(book, *_choose(found, options))
+    except (fastexcel.FastExcelError, pl.exceptions.PanicException):
+        raise damaged() from None
 
 
-def _read(book: fastexcel.ExcelReader, options: FileOptions, max_rows: int) -> Sheet:
-    name = book.sheet_names[0]
-    grid = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+def _as_text(
+    book: fastexcel.ExcelReader, name: str, errors: list[Place], options: FileOptions
+) -> Sheet:
+    loaded = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+    grid = loaded.to_polars().rename(
+        dict(zip((c.name for c in loaded.selected_columns), positions(loaded.width), strict=True))
+    )
+    for place, column in enumerate(loaded.selected_columns):
+        if rows := [row for row, at in errors if at == column.absolute_index and row < grid.height]:
+            grid = grid.with_columns(grid[:, place].scatter(rows, _ERROR))
     header = find_header(grid.head(HEADER_WITHIN).rows(), options)
-    grid.columns = positions(grid.width)
     cells = grid.slice(header + 1)
-    return Sheet(
-        [c or "" for c in grid.row(header)], cells, numbered(header + 2, cells.height)
-    ).trimmed()
+    headers = [cell or "" for cell in grid.row(header)]
+    return Sheet(headers, cells, numbered(header + 2, cells.height)).trimmed()
+
+
+def _choose(found: list[_Found], options: FileOptions) -> _Found:
+    """The sheet with most of the names we know; among those, the longest."""
+    best = max(
+        found, key=lambda one: (known_names(one.sheet.headers, options), len(one.sheet.rows))
+    )
+    alike = [
+        name for name, sheet in found if sheet.headers == best.sheet.headers and len(sheet.rows)
+    ]
+    if len(alike) > 1:
+        raise BadInput(
+            f"The sheets {', '.join(map(repr, alike))} have the same columns, and only one sheet "
+            "is read. Put all the rows on one sheet, or delete the sheets that you do not mean."
+        )
+    if len(found) > 1:
+        best.sheet.notes.insert(0, f"Read the sheet {best.name!r}, and no other.")
+    return best
+
+
+def _with_types(book: fastexcel.ExcelReader, name: str, sheet: Sheet) -> Sheet:
+    """As text, the number 1.234 and a typed "1.234" look alike, and only one is in doubt."""
+
+    def load(dtype: Literal["boolean", "float"]) -> pl.DataFrame:
+        grid = book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+        return grid[sheet.rows - 1]
+
+    # The library gives a truth value for a cell that is a number, and none for one that is text.
+    truths = load("boolean")
+    # Its text has nine decimals at most.
+    is_rounded = any(text.str.contains(r"^-?[0-9]+\.[0-9]{7,}$").any() for text in sheet.cells)
+    floats = load("float") if is_rounded else sheet.cells.cast(pl.Float64, strict=False)
+    columns, true_numbers = [], {}
+    for text, truth, values in zip(sheet.cells, truths, floats, strict=True):
+        is_number = truth.is_not_null() & ~text.is_in(["true", "false"]).fill_null(False)
+        numbers = values.set(~is_number, None)
+        column = _one_type(text, numbers, truth)
+        if column.dtype == pl.String and numbers.count():
+            true_numbers[text.name] = numbers
+        columns.append(column.alias(text.name))
+    return replace(sheet, cells=pl.DataFrame(columns), true_numbers=true_numbers)
+
+
+def _one_type(text: pl.Series, numbers: pl.Series, truths: pl.Series) -> pl.Series:
+    filled = text.count()
+    if not filled:
+        return text
+    if numbers.count() == filled:
+        is_whole = (numbers == numbers.round()) & (numbers.abs() < EXACT_WHOLE_NUMBERS)
+        return numbers.cast(pl.Int64) if is_whole.all() else numbers
+    if truths.count() == filled and not numbers.count():
+        return truths
+    if text.str.contains(r"^[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9:.]{8,}$").all():
+        times = text.str.to_datetime(_TIME_CELL, time_unit="us", strict=False)
+        return times if times.count() == filled else text
+    return text

@@ -9,7 +9,7 @@ import polars as pl
 from app.domain.text import field_name
 from app.errors import BadInput
 from app.files.table import Table
-from app.ml.column_kinds import Verdict, judge, read_field
+from app.ml.column_kinds import Verdict, judge, read_field, words_of
 from app.ml.giveaways import Giveaways
 from app.ml.history import History
 from app.ml.schema import Column, Field
@@ -56,8 +56,8 @@ def choose_fields(
     giveaways = Giveaways(replace(history, frame=frame))
     for name, (candidate, _) in verdicts.items():
         if candidate and name not in settled:
-            header = table.header(name) if field_name(table.header(name)) == name else name
-            if why := giveaways.why(candidate, header, sent_at_checkout=sent is not None):
+            words = words_of(table, name)
+            if why := giveaways.why(candidate, words, sent_at_checkout=sent is not None):
                 verdicts[name] = Verdict(None, why)
     return replace(
         history,

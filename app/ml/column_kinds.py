@@ -1,35 +1,24 @@
 """What a column holds, going by its cells and its name."""
 
-import re
 from typing import NamedTuple
 
 import polars as pl
 
 from app.domain.contacts import contact_kind, looks_like_contact
-from app.domain.text import plain_words
-from app.files.cells import as_text, spread
-from app.files.numbers import is_number
+from app.domain.text import field_name, plain_words
+from app.domain.times import parse_time
+from app.files.cells import as_text, share, spread
+from app.files.moments import from_numbers
+from app.files.numbers import as_fractions, is_number
 from app.files.table import Table
 from app.files.time_layouts import WRITTEN_TIME, tidy_times
+from app.ml import column_names as says
 from app.ml.schema import Field, Kind
 
-_POSTCODE = re.compile(
-    r"\b(?:post ?code|postal|zip|zipcode|cep|plz|pin ?code|buu (?:chinh|dien))\b"
-)
-_NAMES_A_THING = re.compile(
-    r"(?:\b(?:code|key|sku|no|nr|ref|type|category|hub|depot|warehouse|store|shop|branch|seller"
-    r"|carrier|driver|route|zone|area|region|district|ward|province|city|state|method|channel)"
-    r"|(?:\b|seller|hub|store|shop|user|customer|product|driver)id"
-    r"|(?:tracking|invoice|order|route|hub|store|zone|flight) number)$"
-    r"|^(?:ma|id|loai)\b|^(?:kho|quan|quan huyen|huyen|phuong|phuong xa|tinh|tuyen|khu vuc)$"
-)
-_NAMES_A_TIME = re.compile(r"\b(?:at|on|date|time|timestamp|start|end)$|^(?:date|ngay|thoi gian)\b")
-_NAMES_A_REMARK = re.compile(
-    r"\b(?:notes?|comments?|remarks?|description|instructions?|message|memo)$|^(?:ghi chu|mo ta)\b"
-)
 _STANDS_FOR_UNKNOWN = r"(?i)^(?:n/?a|n\.a\.|nan|none|unknown|tbd|[-–—?.]+|#.*|không rõ|chưa có)$"
 _WHOLE = r"^[0-9]+(?:\.0+)?$"
 _ENOUGH_TO_JUDGE = 20
+_LIKELY_TIMES = (parse_time("2000-01-01", "UTC"), parse_time("2060-01-01", "UTC"))
 
 
 class Verdict(NamedTuple):
@@ -45,17 +34,15 @@ def judge(table: Table, name: str) -> Verdict:
     cells = cells.drop_nans() if cells.dtype.is_float() else cells
     if cells.is_empty():
         return Verdict(None, "it is empty")
-    if why := contact_detail(table, name):
-        return Verdict(None, why)
+    if _holds_contacts(table, name):
+        return Verdict(None, "contact details, which are never learnt from or stored")
     if len(cells) == len(table) and (cells == cells[0]).all():
         return Verdict(None, "it is the same for every order")
 
     def read_as(kind: Kind, why: str, digits: int = 0) -> Verdict:
         return Verdict(Field(name=name, kind=kind, digits=digits), why)
 
-    words = plain_words(
-        table.header(name) if name.isascii() and name not in table.options.columns else name
-    )
+    words = words_of(table, name)
     sample = as_text(spread(cells))
     sample = sample.filter(~sample.str.contains(_STANDS_FOR_UNKNOWN))
     if sample.is_empty():
@@ -63,7 +50,7 @@ def judge(table: Table, name: str) -> Verdict:
     if cells.dtype.is_temporal() or _holds_times(sample, words):
         return read_as("time", "dates or times")
     if digits := _code_width(sample, words):
-        if not _POSTCODE.search(words) and _mostly_distinct(cells):
+        if not says.postcode(words) and _mostly_distinct(cells):
             return Verdict(None, "an identifier: nearly every order has its own")
         return read_as("category", f"a code of {digits} digits", digits)
     if _holds_numbers(sample, words):
@@ -74,22 +61,19 @@ def judge(table: Table, name: str) -> Verdict:
         return Verdict(None, "it holds lists or objects, not single values")
     if _is_free_text(sample, words):
         return Verdict(None, "free text")
-    if _mostly_distinct(cells) and not _POSTCODE.search(words):
+    if _mostly_distinct(cells) and not says.postcode(words):
         return Verdict(None, "an identifier: nearly every order has its own")
     return read_as("category", f"{cells.n_unique():,} different values")
 
 
-def contact_detail(table: Table, name: str) -> str | None:
-    """Why the column counts as contact details, if it does."""
-    why = "contact details, which are never learnt from or stored"
-    if contact_kind(name) or (
-        name not in table.options.columns and contact_kind(table.header(name))
-    ):
-        return why
-    if table.column(name).dtype != pl.String or _POSTCODE.search(plain_words(name)):
-        return None
+def _holds_contacts(table: Table, name: str) -> bool:
+    words = words_of(table, name)
+    if contact_kind(words):
+        return True
+    if table.column(name).dtype != pl.String or says.postcode(words):
+        return False
     sample = spread(table.text(name).drop_nulls(), 200)
-    return why if sum(map(looks_like_contact, sample)) * 4 > len(sample) else None
+    return sum(map(looks_like_contact, sample)) * 4 > len(sample)
 
 
 def read_field(table: Table, field: Field) -> pl.Series:
@@ -103,22 +87,19 @@ def read_field(table: Table, field: Field) -> pl.Series:
     return instants.alias(field.name)
 
 
-def share(mask: pl.Series) -> float:
-    """Of the rows where the mask is not null."""
-    return int(mask.sum()) / max(mask.count(), 1)
+def words_of(table: Table, name: str) -> str:
+    """The header's own letter case parts the words of `pickedUpAt`, unless it was renamed."""
+    header = table.header(name)
+    return plain_words(header if field_name(header) == name else name)
 
 
 def _holds_times(sample: pl.Series, words: str) -> bool:
     if share(tidy_times(sample).str.contains(WRITTEN_TIME)) > 0.5:
         return True
-    number = sample.str.replace(",", ".").cast(pl.Float64, strict=False)
-    is_serial = (
-        number.is_between(36_000, 60_000)
-        | number.is_between(1e9, 5e9)
-        | number.is_between(1e12, 5e12)
-        | number.is_between(2e7, 2.1e7)
-    )
-    return bool(_NAMES_A_TIME.search(words)) and share(is_serial.fill_null(False)) > 0.9
+    if not says.time(words):
+        return False
+    instants = from_numbers(as_fractions(sample))["wall"]
+    return share(instants.is_between(*_LIKELY_TIMES).fill_null(False)) > 0.9
 
 
 def _code_width(sample: pl.Series, words: str) -> int:
@@ -128,7 +109,7 @@ def _code_width(sample: pl.Series, words: str) -> int:
     codes = sample.str.extract(r"^([0-9]+)(?:\.0+)?$").drop_nulls()
     widths = codes.str.len_bytes()
     width = int(widths.sort()[len(widths) * 99 // 100])
-    if _POSTCODE.search(words):
+    if says.postcode(words):
         return width
     is_padded = width > 2 and share(widths == width) > 0.9 and codes.str.starts_with("0").any()
     return width if is_padded and not words.endswith("id") else 0
@@ -137,7 +118,7 @@ def _code_width(sample: pl.Series, words: str) -> int:
 def _holds_numbers(sample: pl.Series, words: str) -> bool:
     numeric = is_number(sample)
     numbers = sample.filter(numeric)
-    if _NAMES_A_THING.search(words) and numbers.str.contains(_WHOLE).all():
+    if says.thing(words) and numbers.str.contains(_WHOLE).all():
         return False
     # Districts 1, 3 and Bình Thạnh are names; many different amounts with some notes are numbers.
     varies = numbers.n_unique() > _ENOUGH_TO_JUDGE or not numbers.str.contains(_WHOLE).all()
@@ -158,7 +139,7 @@ def _counts_rows(cells: pl.Series, sample: pl.Series) -> bool:
 def _is_free_text(sample: pl.Series, words: str) -> bool:
     wordy = share(sample.str.count_matches(r"\s+") >= 3) > 0.5
     varied = len(sample) >= _ENOUGH_TO_JUDGE and sample.n_unique() * 2 > len(sample)
-    return bool(_NAMES_A_REMARK.search(words)) or (wordy and varied)
+    return says.remark(words) or (wordy and varied)
 
 
 def _mostly_distinct(cells: pl.Series) -> bool:

@@ -50,11 +50,12 @@ def read_core(
     }
     frame = frame.with_columns(moments.instants.alias(name) for name, moments in read.items())
     frame = frame.with_columns(_latest=pl.max_horizontal("ordered_at", "delivered_at"))
-    if "ordered_at" in read and read["ordered_at"].all_midnights() and len(table) > 1:
+    if "ordered_at" in read and read["ordered_at"].surely_dates():
         table.note("ordered_at has dates without times, so the hour of an order is not known.")
     if promises := read.get("promised_at"):
         if date_promises is None:
             date_promises = _holds_dates(table, promises)
+        date_promises = date_promises or promises.surely_dates()
         frame = frame.with_columns(promised_at=promises.deadlines(midnight_is_date=date_promises))
         bad_rows.add(
             frame["promised_at"] < frame["ordered_at"],
@@ -92,12 +93,12 @@ def _holds_dates(table: Table, promises: Moments) -> bool:
 
 def _ended(frame: pl.DataFrame, name: str, moments: Moments, bad_rows: BadRows) -> pl.Series:
     """An outcome given as a date had happened by the end of that day, and perhaps no sooner."""
-    ends = moments.deadlines(midnight_is_date=moments.all_midnights())
+    ends = moments.deadlines(midnight_is_date=moments.surely_dates())
     bad_rows.add(ends < frame["ordered_at"], name, "is before the order was placed")
     bad_rows.add(
         (moments.instants <= frame["promised_at"]) & (frame["promised_at"] < ends),
         name,
-        "has no time of day, so it cannot be compared with a promise for that same day. Add the time",
+        "has no time of day, and the promise is for a time on that same day. Add the time",
     )
     return ends.clip(upper_bound=moments.instants.clip(lower_bound=now())).alias(name)
 

@@ -141,7 +141,7 @@ def read_orders(
         table,
         required={"promised_at"} if promise or by_times else set(),
         with_labels="is_late" in table and not by_times,
-        date_promises=date_promises or None,
+        date_promises=date_promises,
     )
     frame = core.frame.with_columns(
         pl.col("ordered_at").fill_null(now()), *(read_field(core.table, field) for field in fields)
@@ -152,7 +152,7 @@ def read_orders(
         bad_rows.add(
             frame["promised_at"] < frame["ordered_at"],
             "promised_at",
-            "has passed, and an order with no ordered_at is taken to be placed now. Give its ordered_at",
+            "has passed, and an order with no ordered_at is placed now. Give its ordered_at",
         )
         keep = bad_rows.settle()
     frame = frame.filter(keep)

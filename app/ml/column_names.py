@@ -1,0 +1,86 @@
+"""What a column's name says of it, in English or Vietnamese. Names come as `plain_words`."""
+
+import re
+
+_POSTCODE = r"\b(?:post ?code|postal|zip|zipcode|cep|plz|pin ?code|buu (?:chinh|dien))\b"
+_THING = (
+    r"(?:\b(?:code|key|sku|no|nr|ref|type|category|hub|depot|warehouse|store|shop|branch|seller"
+    r"|carrier|driver|route|zone|region|district|ward|province|city|state|method|channel)"
+    r"|(?:\b|seller|hub|store|shop|user|customer|product|driver)id"
+    r"|(?:tracking|invoice|order|route|hub|store|zone|flight) number)$"
+    r"|^(?:ma|id|loai)\b|^(?:kho|quan|quan huyen|huyen|phuong|phuong xa|tinh|tuyen|khu vuc)$"
+)
+_AMOUNT = r"\b(?:per|to|from|in|at|count|num|number of|distance|km)\b"
+_TIME = r"\b(?:at|on|date|time|timestamp|start|end)$|^(?:date|ngay|thoi gian)\b"
+_REMARK = (
+    r"\b(?:notes?|comments?|remarks?|description|instructions?|message|memo)$|^(?:ghi chu|mo ta)\b"
+)
+_SURELY_AFTERWARDS = r"\b(?:actual|final|missed|breach(?:ed)?|thuc te|(?:tre|dung) (?:han|hen))\b"
+_AFTERWARDS = (
+    r"\b(?:status|delay(?:ed)?|late(?:ness)?|overdue|on ?time|delivered|cancell?(?:ed|ation)?"
+    r"|picked|shipped|dispatched|arrived|completed|closed|updated|modified|signed|returned"
+    r"|failed|failure|refund(?:ed)?|compensation|complaints?|attempts?|reviews?|rating|feedback"
+    r"|csat|nps|outcome|y (?:true|pred|score)|trang thai|tinh trang|danh gia|hoan tien"
+    r"|khieu nai|boi thuong|ket qua|ly do|(?:giao|phut|ngay|gio) tre|so lan giao)\b"
+    r"|^(?:alert|threshold|held back|control|model version|policy version)$"
+)
+_BEFOREHAND = (
+    r"\b(?:avg|average|mean|median|rate|ratio|share|past|prior|prev(?:ious)?|historic(?:al)?"
+    r"|recent|last \d+|\d+ ?(?:d|days)|checkout|max|allowed|trung binh|ty le)\b"
+    r"|\b(?:seller|shop|store|merchant|restaurant|product|carrier|courier|driver|rider|hub)"
+    r" (?:rating|review)"
+    r"|\b(?:customer|member(?:ship)?|loyalty|account|vip|stock|traffic|weather) status"
+    r"|\b(?:late night|thoi tiet|giao thong)\b"
+)
+_PLANNED = (
+    r"\b(?:slot|window|sched(?:uled)?|plan(?:ned)?|expected|estimated?|est|eta|requested"
+    r"|preferred|promised?|quoted|sla|due|deadline|cut ?off|limit|target|du kien|hen|khung gio)\b"
+    r"|^han\b"
+)
+_DURATION = (
+    r"\b(?:duration|elapsed|took|taken|transit|time|days|hours|hrs|minutes|mins?|seconds"
+    r"|thoi gian|so (?:ngay|gio|phut))\b"
+)
+_CIRCUMSTANCE = (
+    r"\b(?:distance|km|weight|kg|rain|storm|weather|traffic|district|hub|warehouse|carrier|city"
+    r"|khoang cach|khoi luong|trong luong|mua|quan|kho)\b"
+)
+
+
+def postcode(words: str) -> bool:
+    return _says(_POSTCODE, words)
+
+
+def thing(words: str) -> bool:
+    """Its numbers name things: hub 7 is not more than hub 6."""
+    return _says(_THING, words) and not _says(_AMOUNT, words)
+
+
+def time(words: str) -> bool:
+    return _says(_TIME, words)
+
+
+def remark(words: str) -> bool:
+    return _says(_REMARK, words)
+
+
+def duration(words: str) -> bool:
+    return _says(_DURATION, words) and not _says(_BEFOREHAND, words)
+
+
+def planned(words: str) -> bool:
+    return _says(_PLANNED, words) and not _says(_SURELY_AFTERWARDS, words)
+
+
+def afterwards(words: str) -> bool:
+    """An outcome of this order, not a plan for it or a record of earlier ones."""
+    is_outcome = _says(_SURELY_AFTERWARDS, words) or _says(_AFTERWARDS, words)
+    return is_outcome and not planned(words) and not _says(_BEFOREHAND, words)
+
+
+def circumstance(words: str) -> bool:
+    return _says(_CIRCUMSTANCE, words) and not afterwards(words) and not duration(words)
+
+
+def _says(pattern: str, words: str) -> bool:
+    return re.search(pattern, words) is not None
