@@ -4,7 +4,8 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import polars as pl
@@ -14,6 +15,7 @@ from app.files.options import FileOptions
 from app.files.sheet import (
     HEADER_WITHIN,
     Sheet,
+    check_density,
     check_height,
     filled,
     find_header,
@@ -25,36 +27,110 @@ from app.files.sheet import (
 
 _SEPARATORS = ",;\t|"
 _TOP = 256 * 1024
-_BATCH = 50_000
+_BATCH = 20_000
 # The two ways of making a spreadsheet keep a cell as text: '=1+1 and ="0901234567".
 _KEPT_AS_TEXT = r"""^'('*[=+\-@\t\r0](?s:.*))$|^="([^"]*)"$"""
 
 
 def read_delimited(text: str, options: FileOptions, max_rows: int) -> Sheet:
     # Excel does not show the line that tells it the separator, so that line is not a row.
-    stated = re.match(r'"?sep=(.)"?[,;\t]*\n', text, re.IGNORECASE)
+    stated = re.match(r'"?sep=([\t -~])"?[,;\t]*\n', text, re.IGNORECASE)
     text = text[stated.end() :] if stated else text
-    separator = max(
-        stated[1] if stated else _SEPARATORS, key=lambda sign: _merit(text, sign, options)
-    )
+    candidates = stated[1] if stated else _SEPARATORS
+    separator = max(candidates, key=lambda sign: _merit(text, sign, options))
     top = _top(text, separator)
     header = find_header([row for row, _ in top], options)
     headers, end = top[header]
-    body, first_row = text[end:].rstrip("\n"), header + 2
-    if '"' not in body:
-        check_height(body.count("\n") + 1 - body.count("\n\n") * 2, max_rows)
-    cells = _read_regular(body, separator, len(headers), max_rows)
-    if cells is None:
-        sheet = _read_irregular(body, separator, headers, first_row, options, max_rows)
-    else:
-        sheet = Sheet(headers, cells, numbered(first_row, cells.height)).trimmed()
-    if "'" not in text and '="' not in text:
-        return sheet
+    body = _Body(text[end:].encode(errors="replace"), separator, len(headers), header + 2, max_rows)
+    cells, widths = body.read_quickly() or body.read_row_by_row()
+    sheet = Sheet(headers, cells, numbered(body.first_row, cells.height)).trimmed()
+    sheet = _without_misfits(sheet, widths.gather(sheet.rows - body.first_row), separator, options)
     return replace(
         sheet,
-        headers=pl.Series(headers).str.replace(_KEPT_AS_TEXT, "$1$2").to_list(),
-        cells=sheet.cells.select(pl.all().str.replace(_KEPT_AS_TEXT, "$1$2")),
+        headers=_unguarded(pl.Series(headers)).to_list(),
+        cells=pl.DataFrame([_unguarded(column) for column in sheet.cells]),
     )
+
+
+@dataclass(frozen=True)
+class _Body:
+    """The rows under the header. Each way of reading gives their cells, and how many each had."""
+
+    content: bytes
+    separator: str
+    width: int
+    first_row: int
+    max_rows: int
+
+    def read_quickly(self) -> tuple[pl.DataFrame, pl.Series] | None:
+        """None if the quotes are untidy, or a row is too long."""
+        has_quotes = b'"' in self.content
+        lines = self.content.count(b"\n")
+        if lines > self.max_rows and not has_quotes:
+            check_height(lines - 2 * self.content.count(b"\n\n") - HEADER_WITHIN, self.max_rows)
+        check_density(lines * self.width, len(self.content))
+        if has_quotes and f'{self.separator} "'.encode() in self.content:
+            return None
+        try:
+            cells = pl.read_csv(
+                self.content,
+                has_header=False,
+                separator=self.separator,
+                schema=self._schema(),
+                missing_columns="insert",
+                extra_columns="raise",
+            )
+        except pl.exceptions.PolarsError:
+            return None
+        if not cells[:, -1].has_nulls():
+            return cells, pl.repeat(self.width, cells.height, eager=True)
+        return cells, self._widths(cells if has_quotes else cells.select(pl.last()))
+
+    def read_row_by_row(self) -> tuple[pl.DataFrame, pl.Series]:
+        frames = [pl.DataFrame(schema=self._schema())]
+        widths: list[int] = []
+        rows, blanks, height = self._rows(), [""] * self.width, 0
+        while batch := list(islice(rows, _BATCH)):
+            widths += [
+                len(row) if filled(row[self.width :]) else min(len(row), self.width)
+                for row in batch
+            ]
+            height += sum(map(any, batch))
+            check_height(height - HEADER_WITHIN, self.max_rows)
+            columns = list(zip(*(row + blanks[len(row) :] for row in batch), strict=False))
+            frame = pl.DataFrame(columns[: self.width], schema=self._schema(), orient="col")
+            frames.append(frame.select(pl.all().replace("", None)))
+        return pl.concat(frames), pl.Series(widths, dtype=pl.Int64)
+
+    def _schema(self) -> pl.Schema:
+        return pl.Schema(dict.fromkeys(positions(self.width), pl.String))
+
+    def _widths(self, cells: pl.DataFrame) -> pl.Series:
+        """polars fills a short row with blanks, so only the separators on its lines show it."""
+
+        def inside_cells(sign: str) -> pl.Series:
+            counts = pl.all().str.count_matches(sign, literal=True).cast(pl.Int64)
+            return cells.select(pl.sum_horizontal(counts)).to_series()
+
+        lines = pl.read_lines(self.content).to_series()
+        so_far = lines.str.count_matches(self.separator, literal=True).cast(pl.Int64).cum_sum()
+        by_row = so_far.gather((inside_cells("\n") + 1).cum_sum() - 1)
+        return by_row - by_row.shift(fill_value=0) - inside_cells(self.separator) + 1
+
+    def _rows(self) -> Iterator[list[str]]:
+        lines = map(bytes.decode, io.BytesIO(self.content))
+        number = self.first_row
+        try:
+            for row in csv.reader(
+                lines, delimiter=self.separator, skipinitialspace=True, strict=True
+            ):
+                yield row
+                number += 1
+        except csv.Error:
+            raise BadInput(
+                f"Row {number} has a quotation mark that is not closed at the end of its cell. "
+                'Close it, and write a quotation mark inside a quoted cell as "".'
+            ) from None
 
 
 def _merit(text: str, separator: str, options: FileOptions) -> tuple[int, bool, int, int]:
@@ -69,111 +145,38 @@ def _top(text: str, separator: str) -> list[tuple[list[str], int]]:
     lines = io.StringIO(text[:_TOP])
     rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     found = []
-    try:
+    with suppress(csv.Error):  # Reading the body names the row.
         for row in islice(rows, HEADER_WITHIN):
-            found.append((row, lines.tell()))
-    except csv.Error:
-        pass  # Reading the body names the row.
-    if not any(row for row, _ in found):
+            found.append((row or [""], lines.tell()))
+    if not any(re.search(r"\S", "".join(row)) for row, _ in found):
         raise BadInput("The file has no header row. Its first row should name the columns.")
     return found
 
 
-def _read_regular(body: str, separator: str, width: int, max_rows: int) -> pl.DataFrame | None:
-    """The quick way, for a body whose quotes are tidy and whose rows all fit the header."""
-    if f'{separator} "' in body or not separator.isascii():
-        return None
-    try:
-        cells = pl.read_csv(
-            body.encode(),
-            has_header=False,
-            separator=separator,
-            schema=dict.fromkeys(positions(width), pl.String),
-            n_rows=max_rows + HEADER_WITHIN,
-        )
-    except pl.exceptions.PolarsError:
-        return None
-    check_height(cells.height - HEADER_WITHIN + 1, max_rows)
-    if not cells[:, -1].has_nulls():
-        return cells
-    # polars fills a short row with blanks, so only the count of separators shows one.
-    quoted = (
-        cells.select(pl.all().str.count_matches(separator, literal=True).sum()).row(0)
-        if '"' in body
-        else ()
-    )
-    return cells if body.count(separator) - sum(quoted) == (width - 1) * cells.height else None
-
-
-def _read_irregular(
-    body: str,
-    separator: str,
-    headers: list[str],
-    first_row: int,
-    options: FileOptions,
-    max_rows: int,
-) -> Sheet:
-    width = len(headers)
-    schema = dict.fromkeys(positions(width), pl.String)
-    needed = max((place for place, header in enumerate(headers, 1) if header.strip()), default=0)
-    frames, numbers, long, short = [pl.DataFrame(schema=schema)], [], [], []
-    rows = _rows(body, separator, first_row)
-    while batch := list(islice(rows, _BATCH)):
-        for number, row in batch:
-            numbers.append(number)
-            if len(row) < needed:
-                short.append(number)
-            elif len(row) > width and filled(row[width:]):
-                long.append(number)
-        check_height(len(numbers) - HEADER_WITHIN, max_rows)
-        fitted = [row if len(row) == width else (row + [""] * width)[:width] for _, row in batch]
-        frame = pl.DataFrame(list(zip(*fitted, strict=True)), schema=schema, orient="col")
-        frames.append(frame.select(pl.all().replace("", None)))
-    sheet = Sheet(headers, pl.concat(frames), pl.Series(numbers, dtype=pl.Int64)).trimmed()
-    sheet = _without_misfits(
-        sheet,
-        long,
-        options,
-        "more cells than the header",
-        f"Put quotes around cells that hold {separator!r}",
-    )
-    # Some programs never write the blank cells at the end of a row.
-    if len(short) > max(2, len(numbers) // 50):
-        sheet.notes.append(
-            f"Read the cells missing at the end of {name_rows(pl.Series(short))} as blank."
-        )
-        return sheet
-    return _without_misfits(
-        sheet,
-        short,
-        options,
-        "fewer cells than the header",
-        "Check that the file was not cut short",
-    )
-
-
-def _rows(body: str, separator: str, first_row: int) -> Iterator[tuple[int, list[str]]]:
-    lines = (line[0] for line in re.finditer(r".*\n|.+", body))
-    number = first_row
-    try:
-        for row in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True):
-            if row:
-                yield number, row
-            number += 1
-    except csv.Error:
-        raise BadInput(
-            f"Row {number} has a quotation mark that is not closed at the end of its cell. "
-            'Close it, and write a quotation mark inside a quoted cell as "".'
-        ) from None
-
-
 def _without_misfits(
-    sheet: Sheet, rows: list[int], options: FileOptions, problem: str, fix: str
+    sheet: Sheet, widths: pl.Series, separator: str, options: FileOptions
 ) -> Sheet:
-    misfit = sheet.rows.is_in(rows)
-    if misfit.any() and not options.skip_bad_rows:
-        raise BadInput(
-            f"There are {problem} in {name_rows(sheet.rows.filter(misfit))}. "
-            f"{fix}, or leave such rows out with --skip-bad-rows."
-        )
-    return sheet.without(misfit, problem)
+    """A row with a separator too many or too few has its cells under the wrong headers."""
+    needed = max((place for place, name in enumerate(sheet.headers, 1) if name.strip()), default=0)
+    long, short = widths > len(sheet.headers), widths < needed
+    # Some programs never write the blank cells at the end of a row.
+    if int(short.sum()) > max(2, len(short) // 50):
+        rows = name_rows(sheet.rows.filter(short))
+        sheet.notes.append(f"Read the cells missing at the end of {rows} as blank.")
+        short &= False
+    for misfit, problem, fix in (
+        (long, "more", f"Put quotes around cells that hold {separator!r}"),
+        (short, "fewer", "Check that the file was not cut short"),
+    ):
+        if misfit.any() and not options.skip_bad_rows:
+            raise BadInput(
+                f"There are {problem} cells than the header in "
+                f"{name_rows(sheet.rows.filter(misfit))}. {fix}, or "
+                "leave such rows out with --skip-bad-rows."
+            )
+    return sheet.without(long | short, "more or fewer cells than the header")
+
+
+def _unguarded(text: pl.Series) -> pl.Series:
+    is_guarded = text.str.starts_with("'").any() or text.str.starts_with('="').any()
+    return text.str.replace(_KEPT_AS_TEXT, "$1$2") if is_guarded else text

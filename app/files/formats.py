@@ -20,6 +20,8 @@ _OTHER_KINDS = {
     b"7z\xbc\xaf": "a compressed file",
     b"SQLite format": "a database",
 }
+# A stray line or two above it should be named as such, and not make it a table of quotation marks.
+_JSON = re.compile(r'\s*(?:\{|\[\s*[{\]])|(?:.*\n){1,2}\{"')
 _WANTED = "Save the table as CSV, TSV, Excel, Parquet or JSON Lines."
 
 
@@ -38,7 +40,7 @@ def read_sheet(path: Path, options: FileOptions, max_rows: int) -> Sheet:
         raise BadInput("The file is empty. Export it again.")
     if re.match(r"\s*<[!?a-zA-Z]", text):
         raise BadInput(f"The file is a web page or XML, whatever its name says. {_WANTED}")
-    if re.match(r"\s*(?:\{|\[\s*[{\]])", text):
+    if _JSON.match(text):
         return read_json(text, max_rows)
     return read_delimited(text, options, max_rows)
 

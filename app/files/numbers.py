@@ -10,9 +10,12 @@ from app.files.options import DecimalMark
 EITHER_WAY = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 """Eight, or eight thousand."""
 
+_SIGNS: dict[DecimalMark, str] = {"point": ".", "comma": ","}
 _DONG = r"₫|đồng|đ|vnđ|vnd"
-_CURRENCY = rf"^(?:r\$|[$€£¥]|usd|{_DONG}) ?| ?(?:[$€£¥]|usd|{_DONG})$"
-_UNIT = r"[0-9] ?(kg|g|gr|gram|lbs?|km/h|kmh|km|mi|cm|mm|m|m3|cm3|ml|l|°c|c|mins?|phút)$"
+CURRENCIES = rf"r\$|[$€£¥]|usd|eur|{_DONG}"
+UNITS = r"kg|g|gr|gram|lbs?|km/h|kmh|km|mi|cm|mm|m|m3|cm3|ml|l|°c|mins?|phút"
+_CURRENCY = rf"^(?:{CURRENCIES}) ?| ?(?:{CURRENCIES})$"
+_UNIT = rf"[0-9] ?({UNITS})$"
 _SPACED_GROUPS = r"^[+-]?[0-9]{1,3}(?:[ '’][0-9]{3})+(?:[.,][0-9]+)?$"
 # A few cells typed the other way do not put the rest of a column in doubt.
 _CLEAR_MAJORITY = 20
@@ -82,8 +85,9 @@ def finite(numbers: pl.Series) -> pl.Series:
 
 
 def _is_plain(text: pl.Series) -> bool:
-    pointed = text.str.contains(".", literal=True).sum()
-    return not pointed or pointed > text.str.contains(EITHER_WAY).sum()
+    doubtful = int(text.str.contains(EITHER_WAY).sum())
+    shown = int(text.str.contains(".", literal=True).sum()) - doubtful
+    return doubtful <= shown * _CLEAR_MAJORITY
 
 
 def _readings(text: pl.Series) -> pl.DataFrame:
@@ -121,10 +125,14 @@ def _read(cells: pl.Series, decimal: str, thousands: str) -> pl.Series:
 
 
 def _mark(readings: pl.DataFrame) -> DecimalMark | None:
-    point, comma = (
-        readings.filter(pl.col(this).is_not_null() & pl.col(other).is_null())["count"].sum()
-        for this, other in (("point", "comma"), ("comma", "point"))
-    )
-    if point > int(comma) * _CLEAR_MAJORITY:
-        return "point"
-    return "comma" if comma > int(point) * _CLEAR_MAJORITY else None
+    def cells(which: pl.Expr) -> int:
+        return int(readings.filter(which)["count"].sum())
+
+    for (mark, sign), other in zip(_SIGNS.items(), reversed(_SIGNS), strict=True):
+        shown = cells(pl.col(mark).is_not_null() & pl.col(other).is_null())
+        contrary = cells(pl.col(other).is_not_null() & pl.col(mark).is_null())
+        # One slip such as 15.00 must not turn a column of 15.000 into fifteens.
+        amounts = cells(pl.col("cell").str.contains(rf"^[1-9][0-9]{{0,2}}[{sign}][0-9]00$"))
+        if shown > contrary * _CLEAR_MAJORITY and shown * _CLEAR_MAJORITY >= amounts:
+            return mark
+    return None

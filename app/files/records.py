@@ -9,13 +9,16 @@ import polars as pl
 
 from app.errors import BadInput
 from app.files.cells import EXACT_WHOLE_NUMBERS
-from app.files.sheet import Sheet, check_height, numbered, positions
+from app.files.sheet import Sheet, check_density, check_height, numbered, positions
 
 
 def read_parquet(path: Path, max_rows: int) -> Sheet:
     try:
         with path.open("rb") as file:
-            check_height(pl.scan_parquet(file).select(pl.len()).collect().item(), max_rows)
+            scan = pl.scan_parquet(file)
+            rows = scan.select(pl.len()).collect().item()
+            check_height(rows, max_rows)
+            check_density(rows * len(scan.collect_schema()), path.stat().st_size)
             file.seek(0)
             frame = pl.read_parquet(file)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
@@ -36,7 +39,10 @@ def read_json(text: str, max_rows: int) -> Sheet:
     # Deep nesting would overflow the stack of the quick reader.
     if lines["line"].str.count_matches(r"[\[{]").max() == 1:
         try:
-            frame = pl.read_ndjson(text.encode(), infer_schema_length=None)
+            content = text.encode()
+            schema = pl.scan_ndjson(content, infer_schema_length=None).collect_schema()
+            check_density(lines.height * len(schema), len(text))
+            frame = pl.read_ndjson(content, schema=schema)
             if frame.height == lines.height:
                 return _sheet(frame, rows)
         except pl.exceptions.PolarsError:
@@ -51,6 +57,7 @@ def read_records(records: Sequence[Mapping[str, Any]], rows: pl.Series | None = 
         if not isinstance(record, Mapping):
             raise BadInput(f'Row {row} must be a JSON object, such as {{"order_id": "A-1001"}}.')
         keys.update(dict.fromkeys(record))
+    check_density(len(records) * len(keys), sum(map(len, records)))
     columns, true_numbers = [], {}
     for position, key in zip(positions(len(keys)), keys, strict=True):
         values = [record.get(key) for record in records]

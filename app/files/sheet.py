@@ -7,8 +7,9 @@ from typing import Self
 
 import polars as pl
 
-from app.domain.text import field_name, plain_words
+from app.domain.text import field_name, tidy
 from app.errors import TooLarge
+from app.files.numbers import CURRENCIES, UNITS
 from app.files.options import FileOptions
 
 Row = Sequence[str | None]
@@ -21,7 +22,7 @@ HEADER_WITHIN = 50
 MOST_COLUMNS = 2000
 
 _FOOTER_WITHIN = 10
-_TOTAL = re.compile(r"(?:grand |sub ?)?totals?|sum|tong(?: cong| so| tien)?|cong")
+_TOTAL = re.compile(r"(?:grand |sub ?)?totals?|sum|t[ổo]ng(?: c[ộo]ng| số| tiền)?|cộng")
 _ROWS_NAMED = 5
 
 
@@ -53,7 +54,7 @@ class Sheet:
         return self.keep(~mask)
 
     def trimmed(self) -> Self:
-        """Without empty rows, a repeated header, and whatever is written under the table."""
+        """Without empty rows, a repeated header, units, and whatever is written under the table."""
         sheet = self.keep(~self._all(_is_blank(column) for column in self.cells))
         if len(sheet.headers) > 1:
             is_header = sheet._all(
@@ -62,6 +63,8 @@ class Sheet:
                 if header and column.dtype == pl.String
             )
             sheet = sheet.without(is_header, "the header again")
+        if len(sheet.rows) > 1 and _is_units(sheet.cells.head(1).cast(pl.String).row(0)):
+            sheet = sheet.without(sheet.rows == sheet.rows[0], "units under the header")
         height = sheet.cells.height
         is_footer = pl.int_range(height, eager=True) >= height - sheet._footer_height()
         return sheet.without(is_footer, "totals or remarks under the table")
@@ -83,7 +86,7 @@ class Sheet:
         last_rows = self.cells.tail(_FOOTER_WITHIN).reverse().cast(pl.String).rows()
         for above, row in enumerate(last_rows, start=1):
             cells = filled(row)
-            is_remark = len(cells) == 1 and len(row) > 2 and " " in cells[0] and cells[0] == row[0]
+            is_remark = len(row) > 2 and cells == [row[0]] and re.search(r"\S \S|^\W+$", cells[0])
             if self._is_total(row) or (is_remark and above == height + 1):
                 height = above
             elif len(cells) * 2 > len(row):
@@ -93,7 +96,7 @@ class Sheet:
     def _is_total(self, row: Row) -> bool:
         for column, cell in zip(self.cells, row, strict=True):
             if cell and cell.strip():
-                label = plain_words(re.split(r"[:(]", cell)[0])
+                label = tidy(re.split(r"[:(]", cell)[0])
                 # A carrier may be called Total, but then it has other rows too.
                 return bool(_TOTAL.fullmatch(label)) and (column == cell).sum() == 1
         return False
@@ -135,11 +138,28 @@ def check_height(rows: int, max_rows: int) -> None:
         raise TooLarge(f"The table has over {max_rows:,} rows, which is the limit. Split it.")
 
 
+def check_density(cells: int, size: int) -> None:
+    """A small file must not fill the memory with blanks. `size` counts what it really holds."""
+    if cells > max(50_000_000, 20 * size):
+        raise TooLarge(
+            "The table is huge for its file: nearly all its cells are blank or alike. "
+            "Remove the columns that are not used."
+        )
+
+
 def name_rows(rows: pl.Series) -> str:
     """`row 7`, or `rows 7, 9, 12, 30, 31 and 240 more`."""
     named = ", ".join(map(str, rows.head(_ROWS_NAMED)))
     more = f" and {len(rows) - _ROWS_NAMED:,} more" if len(rows) > _ROWS_NAMED else ""
     return f"row {named}" if len(rows) == 1 else f"rows {named}{more}"
+
+
+def _is_units(row: Row) -> bool:
+    units = [
+        re.fullmatch(rf"[(\[]?(?:{UNITS}|{CURRENCIES}|%)[)\]]?|-", tidy(cell))
+        for cell in filled(row)
+    ]
+    return len(row) > 1 and all(units)
 
 
 def _is_blank(column: pl.Series) -> pl.Expr:

@@ -59,6 +59,8 @@ def choose_fields(
             words = words_of(table, name)
             if why := giveaways.why(candidate, words, sent_at_checkout=sent is not None):
                 verdicts[name] = Verdict(None, why)
+            elif candidate.kind == "category":
+                _note_near_twins(table, values[name])
     return replace(
         history,
         frame=frame.drop(name for name in values if verdicts[name].field is None),
@@ -68,3 +70,15 @@ def choose_fields(
             for name, (field, why) in verdicts.items()
         ],
     )
+
+
+def _note_near_twins(table: Table, categories: pl.Series) -> None:
+    """Checkout's categories are not merged this far either, so the user must choose a spelling."""
+    spellings = categories.drop_nulls().unique().sort()
+    bare = spellings.str.normalize("NFKC").str.strip_chars(".,;: ")
+    if (twins := bare.filter(bare.is_duplicated())).len():
+        first, second = spellings.filter(bare == twins[0]).head(2)
+        table.note(
+            f"{categories.name}: {first!r} and {second!r} are read as different categories. "
+            "If they are the same, spell them alike."
+        )

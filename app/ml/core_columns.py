@@ -80,13 +80,20 @@ def read_core(
 
 
 def _holds_dates(table: Table, promises: Moments) -> bool:
+    """A few promises typed with a time do not turn all the others into the start of their day."""
     if promises.all_midnights():
         return True
-    midnights = promises.dates(midnight_is_date=True) & ~promises.dates(midnight_is_date=False)
-    if int(midnights.sum()) * 10 > len(table):
+    midnights, count = promises.midnights.count(), promises.instants.count()
+    if midnights > 0.95 * count:
         table.note(
-            f"{midnights.sum():,} promises are at midnight and others are not, so each is read as "
-            "the start of its day. If they mean the whole day, write them as dates or as 23:59:59."
+            f"All but {count - midnights:,} of the promises are midnights, so those are read as dates."
+        )
+        return True
+    unstated = midnights - int(promises.dates(midnight_is_date=False).sum())
+    if unstated > 0.1 * count:
+        table.note(
+            f"Of {count:,} promises, {unstated:,} at midnight are read as the start of their day. "
+            "If they mean the whole day, write them as dates or as 23:59:59."
         )
     return False
 
