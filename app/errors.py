@@ -1,6 +1,7 @@
 """Everything that latecall refuses or fails to do, each under a stable name."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, ClassVar
 
 from typing_extensions import TypedDict
@@ -41,6 +42,15 @@ class BadInput(LatecallError):
     @classmethod
     def at(cls, field: str, message: str) -> "BadInput":
         return cls.of([{"loc": [field], "msg": message}])
+
+    @classmethod
+    @contextmanager
+    def naming(cls, field: str) -> Iterator[None]:
+        """A ValueError in this block is that field's fault."""
+        try:
+            yield
+        except ValueError as error:
+            raise cls.at(field, str(error)) from None
 
     @classmethod
     def of(cls, faults: Sequence[Fault | Any], within: Sequence[str | int] = ()) -> "BadInput":

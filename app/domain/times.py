@@ -90,6 +90,13 @@ def parse_deadline(text: str, zone: str, *, midnight_is_date: bool = False) -> I
     return instant
 
 
+def parse_promise(text: str, zone: str, ordered_at: Instant, *, midnight_is_date: bool) -> Instant:
+    promise = parse_deadline(text, zone, midnight_is_date=midnight_is_date)
+    if promise < ordered_at:
+        raise ValueError(f"{text} is before the order was placed ({to_text(ordered_at)})")
+    return promise
+
+
 def parse_past(text: str, zone: str, clock: Instant) -> Instant:
     """Read the time of something that has already happened."""
     instant = parse_time(text, zone)

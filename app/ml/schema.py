@@ -42,6 +42,13 @@ class Field(BaseModel, frozen=True):
     def canonical(self, value: Any) -> str | None:
         return category(value, self.digits)
 
+    def as_sent(self) -> pl.Expr:
+        """Its column of a history, in the form that checkout sends."""
+        column = pl.col(self.name)
+        if self.kind == "time":
+            return column.cast(pl.Datetime("us", "UTC")).dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
+        return column
+
     def profiled(self, values: pl.Series) -> Self:
         """This field, with a summary of the values that training saw."""
         known = values.drop_nulls()

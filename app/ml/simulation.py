@@ -68,7 +68,7 @@ def _day(day: date, usual_count: int, seed: int) -> pl.DataFrame:
     riding = distance * 3 * traffic * rush * (1 + rain / 35)
     at_hub = np.where(express, 22, 40) + weight + 55 * backlog
     minutes = (riding + at_hub) * random.lognormal(0, 0.2, count)
-    window = np.where(express, 50, 75) + 15 * np.round(distance / 6)
+    window = np.where(express, 50, 70) + 15 * np.round(distance / 6)
     saved = (minutes > window) & (random.random(count) < 0.5)
     with_priority = np.where(saved, window * random.uniform(0.85, 0.99, count), minutes)
 

@@ -1,0 +1,41 @@
+"""What thresholds cost: on a labelled batch, and on the decisions really made."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request
+from pydantic import field_validator
+
+from app.api import uploads
+from app.api.access import TheService, role
+from app.api.openapi import json_or_file_body
+from app.domain.evaluation import Evaluation
+from app.services import evaluate, report
+from app.services.bodies import validated
+from app.services.evaluate import EvaluateRequest, Options
+from app.services.report import Report, ReportQuery
+
+router = APIRouter(tags=["Evaluation"], dependencies=[role()])
+
+
+class ReportParameters(ReportQuery):
+    @field_validator("thresholds", mode="before")
+    @classmethod
+    def _with_commas(cls, values: Any) -> Any:
+        return values and uploads.split_list(values)
+
+
+@router.post("/evaluate", openapi_extra=json_or_file_body(EvaluateRequest, Options))
+async def evaluate_batch(request: Request, service: TheService) -> Evaluation:
+    """The four cells and the cost of a labelled batch, at each threshold. Nothing is stored."""
+    if uploads.is_form(request):
+        async with uploads.table_file(request) as (upload, fields):
+            options = validated(Options, fields)
+            return await service.workers.run(evaluate.evaluate_file, upload, options)
+    async with uploads.json_file(request) as body:
+        return await service.workers.run(evaluate.evaluate_json, body)
+
+
+@router.get("/report")
+async def get_report(service: TheService, query: Annotated[ReportParameters, Query()]) -> Report:
+    """The decisions really made, at the prices in force when each was made, and the calls."""
+    return await service.workers.run(report.report, ReportQuery(**dict(query)))

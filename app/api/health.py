@@ -1,0 +1,37 @@
+"""For load balancers and Prometheus."""
+
+from fastapi import APIRouter, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST
+from pydantic import BaseModel
+
+from app.api.access import Site, TheService, role
+from app.domain.access import Role
+from app.services import metrics
+
+router = APIRouter(tags=["Health"])
+
+
+class Alive(BaseModel):
+    status: str = "ok"
+
+
+class Ready(Alive):
+    model_version: str
+
+
+@router.get("/health/live")
+async def live() -> Alive:
+    return Alive()
+
+
+@router.get("/health/ready")
+def ready(service: TheService) -> Ready:
+    """503 until there is a model to score with and a database to store in."""
+    service.site.refresh()
+    return Ready(model_version=service.checkout.desk().model.version)
+
+
+@router.get("/metrics", dependencies=[role(Role.MONITOR)], response_class=PlainTextResponse)
+def get_metrics(site: Site) -> Response:
+    return Response(metrics.exposition(site), media_type=CONTENT_TYPE_LATEST)

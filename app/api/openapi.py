@@ -1,0 +1,79 @@
+"""The OpenAPI document, with the active model's own fields and our own errors."""
+
+from functools import lru_cache
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.openapi.utils import get_openapi
+from pydantic import BaseModel, TypeAdapter
+
+from app.api.problems import MEDIA_TYPE, Problem
+from app.bootstrap import Service
+from app.ml.manifest import Manifest
+from app.services.bodies import UploadOptions
+from app.services.order_schema import example_order, order_type
+
+_REFERENCE = "#/components/schemas/{model}"
+_PROBLEM = {"content": {MEDIA_TYPE: {"schema": {"$ref": _REFERENCE.format(model="Problem")}}}}
+_ANY_ORDER = {"type": "object", "description": "Its fields appear here once a model is active."}
+_PROBLEMS = {
+    "4XX": {"description": "Refused: `detail` says what to do", **_PROBLEM},
+    "503": {"description": "Not now. Nothing was acknowledged; see Retry-After", **_PROBLEM},
+}
+
+
+def json_body(schema: dict[str, Any]) -> dict[str, Any]:
+    """For a route that reads its body itself."""
+    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
+
+
+def json_or_file_body(body: type[BaseModel], form_fields: type[BaseModel]) -> dict[str, Any]:
+    form = form_fields.model_json_schema()
+    file = {
+        "type": "string",
+        "format": "binary",
+        "description": "CSV, Excel, Parquet or JSON Lines",
+    }
+    options = UploadOptions.model_json_schema()["properties"]
+    form["properties"] = {"file": file, **form["properties"], **options}
+    form["required"] = ["file", *form.get("required", ())]
+    described = json_body(body.model_json_schema(ref_template=_REFERENCE))
+    described["requestBody"]["content"]["multipart/form-data"] = {"schema": form}
+    return described
+
+
+def describe(api: FastAPI, service: Service) -> None:
+    @lru_cache(maxsize=1)
+    def without_order() -> dict[str, Any]:
+        document = get_openapi(
+            title=api.title, version=api.version, summary=api.summary, routes=api.routes
+        )
+        schemas = document["components"]["schemas"]
+        for unused in ("HTTPValidationError", "ValidationError"):
+            del schemas[unused]
+        problem = Problem.model_json_schema(ref_template=_REFERENCE)
+        schemas |= {**problem.pop("$defs"), "Problem": problem}
+        for operation in (each for path in document["paths"].values() for each in path.values()):
+            operation["responses"].pop("422", None)
+            operation["responses"] |= _PROBLEMS
+            for content in operation.get("requestBody", {}).get("content", {}).values():
+                schemas |= content["schema"].pop("$defs", {})
+        return document
+
+    def document() -> dict[str, Any]:
+        model, base = service.checkout.model, without_order()
+        order = _order(model.manifest, service.site.policy.timezone) if model else _ANY_ORDER
+        schemas = base["components"]["schemas"] | {"Order": order}
+        return base | {"components": base["components"] | {"schemas": schemas}}
+
+    api.openapi = document  # type: ignore[method-assign]
+
+
+def _order(manifest: Manifest, zone: str) -> dict[str, Any]:
+    return TypeAdapter(order_type(manifest)).json_schema() | {
+        "examples": [example_order(manifest)],
+        # For `latecall replay`, which must read a file as this model does.
+        "x-fields": {f.name: {"kind": f.kind, "digits": f.digits} for f in manifest.fields},
+        "x-timezone": zone,
+        "x-date-promises": manifest.date_promises,
+    }

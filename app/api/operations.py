@@ -1,0 +1,108 @@
+"""What operations runs: the policy, models, webhooks and the monitor."""
+
+import asyncio
+from typing import Annotated, Any, Generic, TypeVar
+
+from fastapi import APIRouter, Body, Query
+from pydantic import BaseModel, computed_field
+
+from app.api.access import InPath, Ops, Site, TheService, role
+from app.api.openapi import json_body
+from app.domain.health import Health
+from app.domain.policy import Policy
+from app.services import models, monitor, policy, webhooks
+from app.services.installation import Installation
+from app.services.models import ModelSummary
+from app.services.policy import PolicyEntry
+from app.services.webhooks import NewWebhook, Subscription, WebhookStatus
+
+router = APIRouter(tags=["Operations"], dependencies=[role()])
+
+Item = TypeVar("Item")
+
+
+class Items(BaseModel, Generic[Item]):
+    items: list[Item]
+
+
+class PolicyInForce(Policy):
+    version: int
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def cost_optimal_threshold(self) -> float:
+        return super().cost_optimal_threshold
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def effective_threshold(self) -> float:
+        return super().effective_threshold
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def warnings(self) -> list[str]:
+        return super().warnings
+
+
+@router.get("/policy")
+def get_policy(site: Site) -> PolicyInForce:
+    return _in_force(site)
+
+
+@router.patch("/policy", openapi_extra=json_body(Policy.model_json_schema()))
+def change_policy(
+    site: Site, caller: Ops, changes: Annotated[dict[str, Any], Body()]
+) -> PolicyInForce:
+    """Only the fields that are sent change. Every process follows from its next decision."""
+    policy.change(site, changes, by=caller.name)
+    return _in_force(site)
+
+
+@router.get("/policy/history")
+def get_policy_history(site: Site) -> Items[PolicyEntry]:
+    """Who changed what, and when. Newest first."""
+    return Items(items=policy.history(site))
+
+
+@router.get("/models")
+def list_models(site: Site) -> Items[ModelSummary]:
+    return Items(items=models.listing(site))
+
+
+@router.post("/models/{version}/activate")
+async def activate_model(
+    service: TheService,
+    caller: Ops,
+    version: InPath,
+    force: Annotated[bool, Query(description="Even if recent orders lack its fields")] = False,
+) -> ModelSummary:
+    """Every process follows within two seconds. Going back is the same call."""
+    active = await service.workers.run(models.activate, version, by=caller.name, force=force)
+    await asyncio.to_thread(service.catch_up)
+    return active
+
+
+@router.post("/webhooks", status_code=201)
+def add_webhook(site: Site, subscription: Subscription) -> NewWebhook:
+    return webhooks.subscribe(site, subscription)
+
+
+@router.get("/webhooks")
+def list_webhooks(site: Site) -> Items[WebhookStatus]:
+    return Items(items=webhooks.listing(site))
+
+
+@router.delete("/webhooks/{id}", status_code=204)
+def delete_webhook(site: Site, id: InPath) -> None:
+    webhooks.unsubscribe(site, id)
+
+
+@router.get("/monitor")
+async def get_monitor(service: TheService) -> Health:
+    """Is the model still right, and is the data still arriving?"""
+    return await service.workers.run(monitor.check)
+
+
+def _in_force(site: Installation) -> PolicyInForce:
+    current = site.current
+    return PolicyInForce(**dict(current.policy), version=current.policy_version)

@@ -1,0 +1,105 @@
+"""Stored orders, and their outcomes."""
+
+import shutil
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from tempfile import mkdtemp
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Request
+from fastapi.responses import FileResponse
+from pydantic import BaseModel, Field
+from starlette.background import BackgroundTask
+
+from app.api import uploads
+from app.api.access import InPath, OrderSystem, Site, TheService, role
+from app.api.openapi import json_or_file_body
+from app.domain.access import Role
+from app.files.export import MEDIA_TYPES, Format
+from app.services import orders, outcomes, report
+from app.services.bodies import validated
+from app.services.order_schema import Time
+from app.services.orders import Amendment, StoredOrder
+from app.services.outcomes import Outcomes, Recorded
+
+router = APIRouter(tags=["Orders"])
+
+
+class OutcomeForm(BaseModel, extra="forbid"):
+    complete_through: Time | None = Field(description="A time, or `null` for a partial list")
+
+
+class ExportQuery(BaseModel, extra="forbid"):
+    start: str | None = Field(default=None, alias="from", description="Of ordered_at")
+    end: str | None = Field(default=None, alias="to", description="A date includes its day")
+    format: Literal["csv", "xlsx", "parquet"] = "csv"
+
+
+@router.post(
+    "/outcomes",
+    dependencies=[role(Role.CHECKOUT)],
+    openapi_extra=json_or_file_body(Outcomes, OutcomeForm),
+)
+async def post_outcomes(request: Request, service: TheService) -> Recorded:
+    """Deliveries and cancellations. Safe to repeat; a different time corrects the earlier one."""
+    if uploads.is_form(request):
+        async with uploads.table_file(request) as (upload, fields):
+            through = validated(OutcomeForm, fields).complete_through
+            return await service.workers.run(outcomes.record_file, upload, through)
+    async with uploads.json_file(request) as body:
+        return await service.workers.run(outcomes.record_json, body)
+
+
+@router.get(
+    "/orders",
+    dependencies=[role()],
+    response_class=FileResponse,
+    responses={200: {"content": {MEDIA_TYPES[name]: {} for name in ("csv", "xlsx", "parquet")}}},
+)
+async def export_orders(
+    service: TheService, query: Annotated[ExportQuery, Query()]
+) -> FileResponse:
+    """The rows behind a report, without contact details."""
+
+    async def write(out: Path) -> None:
+        await service.workers.run(report.export_orders, query.start, query.end, out, query.format)
+
+    return await download("orders", query.format, write)
+
+
+@router.get("/orders/{order_id:path}", dependencies=[role(Role.AGENT)])
+def get_order(site: Site, order_id: InPath) -> StoredOrder:
+    return orders.look_up(site, order_id)
+
+
+@router.patch("/orders/{order_id:path}")
+def amend_order(
+    site: Site, caller: OrderSystem, order_id: InPath, amendment: Amendment
+) -> StoredOrder:
+    """Correct the contact, or move the promise. The answer holds no contact details."""
+    orders.amend(site, order_id, amendment, by=caller.name)
+    return orders.look_up(site, order_id).model_copy(update={"contact": None})
+
+
+@router.delete(
+    "/orders/{order_id:path}/contact", status_code=204, dependencies=[role(Role.CHECKOUT)]
+)
+def erase_contact(site: Site, order_id: InPath) -> None:
+    """Erase the contact details and call notes now."""
+    orders.erase_contact(site, order_id)
+
+
+async def download(
+    name: str, file_format: Format, write: Callable[[Path], Awaitable[None]]
+) -> FileResponse:
+    """A file that `write` makes, which is deleted once it has been sent."""
+    out = Path(mkdtemp(prefix="latecall-"), f"{name}.{file_format}")
+    try:
+        await write(out)
+    except BaseException:
+        shutil.rmtree(out.parent)
+        raise
+    delete = BackgroundTask(shutil.rmtree, out.parent)
+    return FileResponse(
+        out, filename=out.name, media_type=MEDIA_TYPES[file_format], background=delete
+    )

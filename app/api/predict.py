@@ -1,0 +1,109 @@
+"""Scoring at checkout."""
+
+from typing import Annotated, Any, Literal
+
+import orjson
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import BaseModel, Field
+
+from app.api import guards
+from app.api.access import TheService, role
+from app.api.openapi import json_body
+from app.api.problems import Problem
+from app.domain.access import Role
+from app.errors import BadInput, LatecallError, TooLarge
+from app.services.bodies import read_json
+from app.services.checkout import Checkout
+from app.services.order_schema import MOST_IN_BATCH
+from app.services.retries import as_answer
+
+router = APIRouter(tags=["Checkout"], dependencies=[role(Role.CHECKOUT)])
+
+_MOST_BATCH_BYTES = 32 * 2**20
+_ORDER = {"$ref": "#/components/schemas/Order"}
+_BATCH = {
+    "type": "object",
+    "required": ["orders"],
+    "additionalProperties": False,
+    "properties": {"orders": {"type": "array", "items": _ORDER, "maxItems": MOST_IN_BATCH}},
+}
+
+
+class Options(BaseModel, extra="forbid"):
+    """Unknown ones are refused: a misspelt dry_run must not store an order."""
+
+    dry_run: bool = Field(default=False, description="Store nothing and raise no alert")
+    suggest: bool = Field(default=False, description="Add suggested_promise")
+
+
+class Decision(BaseModel):
+    order_id: str | None
+    late_probability: float
+    alert: bool
+    threshold: float
+    held_back: Literal["capacity", "control"] | None
+    model_version: str
+    policy_version: int
+    warnings: list[str]
+    suggested_promise: str | None = Field(
+        default=None, description="On request: the earliest promise that would not alert"
+    )
+
+
+class Refusal(BaseModel):
+    error: Problem
+
+
+class Decisions(BaseModel):
+    results: list[Decision | Refusal]
+
+
+@router.post("/predict", response_model=Decision, openapi_extra=json_body(_ORDER))
+async def predict(
+    request: Request, service: TheService, options: Annotated[Options, Query()]
+) -> Response:
+    """Will this order be late? Answered once the decision is durably stored; safe to retry."""
+    answer = await answer_one(service.checkout, await request.body(), **dict(options))
+    return Response(answer, media_type="application/json")
+
+
+@router.post("/predict/batch", response_model=Decisions, openapi_extra=json_body(_BATCH))
+async def predict_batch(
+    request: Request, service: TheService, options: Annotated[Options, Query()]
+) -> Response:
+    """Many orders, answered in their order. A bad one's place holds its error."""
+    guards.allow(request, _MOST_BATCH_BYTES)
+    orders = _orders(read_json(await request.body()))
+    answers = await service.checkout.answer(orders, dry_run=options.dry_run)
+    results = [
+        {"error": answer.problem()} if isinstance(answer, LatecallError) else as_answer(answer)
+        for answer in answers
+    ]
+    if options.suggest:
+        for result, promise in zip(results, await service.checkout.suggest(orders), strict=True):
+            if "error" not in result:
+                result["suggested_promise"] = promise  # type: ignore[assignment]
+    return Response(orjson.dumps({"results": results}), media_type="application/json")
+
+
+async def answer_one(
+    checkout: Checkout, body: bytes, *, dry_run: bool = False, suggest: bool = False
+) -> bytes:
+    orders = [read_json(body)]
+    [answer] = await checkout.answer(orders, dry_run=dry_run)
+    if isinstance(answer, LatecallError):
+        raise answer
+    result = as_answer(answer)
+    if suggest:
+        [result["suggested_promise"]] = await checkout.suggest(orders)
+    return orjson.dumps(result)
+
+
+def _orders(body: Any) -> list[Any]:
+    if not isinstance(body, dict) or not isinstance(orders := body.get("orders"), list):
+        raise BadInput.at("orders", 'the body must be {"orders": [...]}')
+    if unknown := body.keys() - {"orders"}:
+        raise BadInput.at(min(unknown), "is not a field of a batch; options go in the query")
+    if len(orders) > MOST_IN_BATCH:
+        raise TooLarge(f"A batch may have at most {MOST_IN_BATCH:,} orders. Send several.")
+    return orders

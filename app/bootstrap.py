@@ -1,0 +1,30 @@
+"""The objects of a serving process, built once from the settings."""
+
+from app.services.checkout import Checkout
+from app.services.conditions import Conditions
+from app.services.housekeeping import Housekeeping
+from app.services.installation import Installation
+from app.services.workers import Workers
+from app.settings import Settings
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        self.site = Installation(settings)
+        self.workers = Workers(settings)
+        self.checkout = Checkout(self.site, Conditions(self.site, self.workers))
+        self._housekeeping = Housekeeping(self.site, self.checkout, self.workers)
+
+    def start(self) -> None:
+        self.checkout.follow_active_model()
+        self._housekeeping.start()
+
+    def catch_up(self) -> None:
+        """After a change made here, so that the very next request sees it."""
+        self.site.refresh()
+        self.checkout.follow_active_model()
+
+    def stop(self) -> None:
+        self._housekeeping.stop()
+        self.workers.close()
+        self.site.database.close()

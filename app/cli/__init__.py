@@ -1,0 +1,52 @@
+"""The way in from the command line.
+
+Commands import what they need when they run, so that `--help` answers at once.
+"""
+
+import sys
+
+import typer
+
+from app.cli import admin, learning, serving
+from app.errors import LatecallError
+
+cli = typer.Typer(
+    help="Warn customers before their order is late, and know in money whether it pays.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    serving.demo,
+    serving.serve,
+    learning.train,
+    learning.score,
+    learning.evaluate,
+    learning.backtest,
+    learning.replay,
+    admin.backup,
+):
+    cli.command()(command)
+cli.add_typer(admin.models, name="models")
+cli.add_typer(admin.keys, name="keys")
+
+
+def run() -> None:
+    """Exits with 2 for bad input, and with 1 where the machine is at fault."""
+    try:
+        cli()
+    except LatecallError as error:
+        _fail(error.detail, 2 if error.status < 500 or error.slug == "no-model" else 1)
+    except OSError as error:
+        if "omp" in str(error) and error.filename is None:
+            _fail(
+                f"LightGBM needs OpenMP: apt install libgomp1, or brew install libomp ({error})", 1
+            )
+        is_misnamed = isinstance(error, FileNotFoundError | IsADirectoryError | NotADirectoryError)
+        _fail(str(error), 2 if is_misnamed else 1)
+
+
+def _fail(message: str, status: int) -> None:
+    typer.echo(f"Error: {message}", err=True)
+    sys.exit(status)

@@ -1,0 +1,128 @@
+"""The commands that look after an installation."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from app.cli import options as o
+from app.cli.options import option
+from app.domain.access import Role
+
+models = typer.Typer(help="List, add, compare and activate models.", no_args_is_help=True)
+keys = typer.Typer(help="Create, list and revoke keys.", no_args_is_help=True)
+
+Version = Annotated[str, typer.Argument(help="A version, or the word active or latest.")]
+
+
+@models.command("list")
+def list_models(as_json: o.Json = False) -> None:
+    """Every model in the models folder."""
+    from app.cli import show
+    from app.services import models
+
+    found = models.listing(o.installation(create=False))
+    return show.document({"items": found}) if as_json else show.models(found)
+
+
+@models.command("add")
+def add_model(
+    context: typer.Context,
+    pipeline: Annotated[Path, typer.Argument(help="Loading it runs its code: add only your own.")],
+    sample: Annotated[Path, option("Orders like those it was fitted on.", metavar="FILE")],
+    activate: Annotated[bool, option("Serve it at once.", "--activate")] = False,
+    timezone: o.Timezone = None,
+    column: o.Column = None,
+    date_order: o.DateOrder = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = None,
+    as_json: o.Json = False,
+) -> None:
+    """Add your own scikit-learn pipeline, saved with joblib."""
+    from app.cli import show
+    from app.services import models
+
+    site = o.installation()
+    version = models.add(site, pipeline, o.upload(sample, context.params)).version
+    if activate or site.current.model_version is None:
+        models.activate(site, version, by=o.user())
+    if as_json:
+        return show.document({"model_version": version, **dict(models.summary(site, version))})
+    return show.next_step(site, version)
+
+
+@models.command("compare")
+def compare_models(
+    a: Version,
+    b: Version,
+    activate: Annotated[bool, option("Activate B if it is surely cheaper.", "--activate")] = False,
+    as_json: o.Json = False,
+) -> None:
+    """Which would have cost less, on stored orders that neither was trained on."""
+    from app.cli import show
+    from app.services import models
+
+    site = o.installation()
+    compared = models.compare(site, a, b)
+    if activate and compared.cheaper == compared.b:
+        models.activate(site, compared.b, by=o.user())
+    if as_json:
+        return show.document({**vars(compared), "active": site.current.model_version})
+    return show.comparison(compared, active=site.current.model_version)
+
+
+@models.command("activate")
+def activate_model(
+    version: Version,
+    force: Annotated[bool, option("Even if recent orders lack its fields.", "--force")] = False,
+) -> None:
+    """Serve this model, in every process within two seconds. Going back is the same command."""
+    from app.cli import show
+    from app.services import models
+
+    site = o.installation()
+    show.next_step(site, models.activate(site, version, by=o.user(), force=force).version)
+
+
+@keys.command("create")
+def create_key(
+    role: Annotated[Role, option("What it may do.")],
+    name: Annotated[str, option("Who or what will use it.", "--name", metavar="NAME")],
+    as_json: o.Json = False,
+) -> None:
+    """Make a key. It is shown this once."""
+    from app.cli import show
+    from app.services import access
+
+    key = access.create_key(o.installation(), name=name, role=role)
+    return show.document({"key": key, "name": name, "role": role}) if as_json else show.say(key)
+
+
+@keys.command("list")
+def list_keys(as_json: o.Json = False) -> None:
+    """Names and roles. The keys themselves are not stored."""
+    from app.cli import show
+    from app.services import access
+    from app.store.keys import Key
+
+    found = access.list_keys(o.installation(create=False))
+    return show.document({"items": found}, dict[str, list[Key]]) if as_json else show.keys(found)
+
+
+@keys.command("revoke")
+def revoke_key(name: str) -> None:
+    """End a key, and the console sessions that it opened."""
+    from app.cli import show
+    from app.services import access
+
+    access.revoke_key(o.installation(), name)
+    show.say(f"Revoked {name}.")
+
+
+def backup(out: Annotated[Path, typer.Argument(help="A new folder.")]) -> None:
+    """Copy the database and the models, while the service runs."""
+    from app.cli import show
+    from app.services.backup import back_up
+
+    back_up(o.installation(), out)
+    show.say(f"Backed up to {out}.")

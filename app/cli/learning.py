@@ -1,0 +1,179 @@
+"""The commands that work on files of orders."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from app.cli import options as o
+from app.cli.options import option
+from app.errors import BadInput, LatecallError
+
+
+def train(
+    context: typer.Context,
+    file: Annotated[
+        Path | None, typer.Argument(help="A history. Default: all that is stored.")
+    ] = None,
+    drop: o.Drop = None,
+    like: Annotated[
+        Path | None, option("Keep only the fields of this sample order.", metavar="ORDER.json")
+    ] = None,
+    until: o.Until = None,
+    activate: Annotated[bool, option("Serve the new model at once.", "--activate")] = False,
+    timezone: o.Timezone = None,
+    column: o.Column = None,
+    date_order: o.DateOrder = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = None,
+    as_of: o.AsOf = None,
+    skip_bad_rows: o.SkipBadRows = False,
+    as_json: o.Json = False,
+) -> None:
+    """Train a model. The first becomes active; a later one waits to be activated."""
+    from app.cli import show
+    from app.services import models, train
+    from app.services.bodies import read_json
+
+    site = o.installation()
+    sample = read_json(like.read_bytes(), str(like)) if like else None
+    if like and not isinstance(sample, dict):
+        raise BadInput.at("like", f"{like} must hold one order, as a JSON object")
+    with show.progress("Reading") as progress:
+        source = o.upload(file, context.params) if file else None
+        history = train.read(
+            site, source, timezone=timezone, drop=drop or (), like=sample, until=until
+        )
+        trained = train.train(
+            site, history, source=file.name if file else "stored orders", progress=progress
+        )
+        refusal = None
+        if activate or site.refresh().model_version is None:
+            progress("Activating", 1)
+            try:
+                models.activate(site, trained.manifest.version, by=o.user())
+            except LatecallError as error:
+                refusal = error
+    show.trained(site, trained, as_json=as_json)
+    if refusal:
+        raise refusal
+
+
+def score(
+    context: typer.Context,
+    file: o.File,
+    out: Annotated[Path, option("Its ending gives the format.", metavar="FILE")],
+    timezone: o.Timezone = None,
+    column: o.Column = None,
+    date_order: o.DateOrder = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = None,
+    as_of: o.AsOf = None,
+    skip_bad_rows: o.SkipBadRows = False,
+    as_json: o.Json = False,
+) -> None:
+    """Add late_probability and alert to a file of orders. Nothing is stored."""
+    from app.cli import show
+    from app.services import scoring
+
+    scored = scoring.score_file(o.installation(create=False), o.upload(file, context.params), out)
+    if as_json:
+        return show.document(scored)
+    show.warnings(scored.warnings)
+    return show.say(f"{scored.orders:,} orders, {scored.alerts:,} alerts: {out}")
+
+
+def evaluate(
+    context: typer.Context,
+    file: o.File,
+    threshold: Annotated[
+        list[float] | None, option("One is the threshold; several are the candidates.", metavar="T")
+    ] = None,
+    max_alerts: Annotated[int | None, option("The most calls for the batch.", metavar="N")] = None,
+    max_alerts_per_day: Annotated[float | None, option("The most a day.", metavar="N")] = None,
+    days: Annotated[float | None, option("Days that the file covers.", metavar="N")] = None,
+    cost_fp: Annotated[float | None, option("A needless call.", metavar="X")] = None,
+    cost_fn: Annotated[float | None, option("A late order with no warning.", metavar="X")] = None,
+    cost_tp: Annotated[float | None, option("A late order with a warning.", metavar="X")] = None,
+    timezone: o.Timezone = None,
+    column: o.Column = None,
+    date_order: o.DateOrder = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = None,
+    as_of: o.AsOf = None,
+    skip_bad_rows: o.SkipBadRows = False,
+    as_json: o.Json = False,
+) -> None:
+    """What each threshold costs on a labelled file."""
+    from app.cli import show
+    from app.services.bodies import validated
+    from app.services.evaluate import Options, evaluate_file
+
+    given = {name: context.params.get(name) for name in Options.model_fields}
+    thresholds = threshold or []
+    given["threshold"] = thresholds[0] if len(thresholds) == 1 else None
+    given["thresholds"] = thresholds or None
+    site, options = o.installation(create=False), validated(Options, given)
+    evaluation = evaluate_file(site, o.upload(file, context.params), options)
+    return show.document(evaluation) if as_json else show.evaluation(evaluation)
+
+
+def backtest(
+    context: typer.Context,
+    file: o.File,
+    start: Annotated[str, option("The first month to score.", "--from", metavar="DATE")],
+    until: o.Until = None,
+    predictions: o.Predictions = None,
+    drop: o.Drop = None,
+    timezone: o.Timezone = None,
+    column: o.Column = None,
+    date_order: o.DateOrder = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = None,
+    as_of: o.AsOf = None,
+    skip_bad_rows: o.SkipBadRows = False,
+    as_json: o.Json = False,
+) -> None:
+    """Score each month with a model trained on what was known when it began."""
+    from app.cli import show
+    from app.files.export import format_of, write_table
+    from app.services.backtest import backtest
+
+    site, out_format = o.installation(create=False), predictions and format_of(predictions)
+    with show.progress("Reading") as progress:
+        source = o.upload(file, context.params)
+        figures, scores = backtest(site, source, start, until, drop=drop or (), progress=progress)
+    if predictions and out_format:
+        write_table(scores, predictions, out_format, site.policy.timezone)
+    return show.document(figures) if as_json else show.backtest(figures)
+
+
+def replay(
+    context: typer.Context,
+    file: o.File,
+    url: Annotated[str, option("A running latecall.", "--url", metavar="URL")],
+    key: Annotated[str, option("A checkout or ops key.", "--key", metavar="KEY")],
+    start: Annotated[str | None, option("Start at this date.", "--from", metavar="DATE")] = None,
+    until: o.Until = None,
+    predictions: o.Predictions = None,
+    timezone: o.Timezone = None,
+    column: o.Column = None,
+    date_order: o.DateOrder = None,
+    decimal: o.Decimal = None,
+    encoding: o.Encoding = None,
+    as_of: o.AsOf = None,
+    skip_bad_rows: o.SkipBadRows = False,
+) -> None:
+    """Send a history's orders and outcomes to a service, in the order that they happened."""
+    from app.cli import show
+    from app.files.export import format_of, write_table
+    from app.services.client import OrderSystem
+    from app.services.replay import replay_file
+
+    out_format = predictions and format_of(predictions)
+    with show.progress("Reading") as progress:
+        source = o.upload(file, context.params)
+        results = replay_file(OrderSystem(url, key), source, start, until, progress)
+    if predictions and out_format:
+        write_table(results, predictions, out_format, "UTC")
+    show.say(f"{results.height:,} orders sent, {results['alert'].sum():,} alerts.")

@@ -1,0 +1,55 @@
+"""The way in over HTTP."""
+
+import gc
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+from starlette.types import ASGIApp
+
+from app.api import alerts, evaluate, health, logs, operations, orders, predict, problems
+from app.api.express import ExpressLane
+from app.api.guards import BodyGuard
+from app.api.openapi import describe
+from app.bootstrap import Service
+from app.settings import Settings
+
+
+def create_app(settings: Settings | None = None) -> ASGIApp:
+    logs.configure()
+    service = Service(settings or Settings())
+    return ExpressLane(logs.Observed(BodyGuard(create_api(service))), service)
+
+
+def create_api(service: Service) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        service.start()
+        # What start-up made lives for good. Scanning it again would stall checkout for 50 ms.
+        gc.collect()
+        gc.freeze()
+        gc.set_threshold(20_000)
+        # A busy thread lets the event loop in after 1 ms, not 5.
+        sys.setswitchinterval(0.001)
+        yield
+        service.stop()
+
+    api = FastAPIOffline(
+        title="latecall (simulated data)" if service.site.settings.simulated else "latecall",
+        summary="Warn customers before their order is late.",
+        version=version("latecall"),
+        redoc_url=None,
+        lifespan=lifespan,
+        redirect_slashes=False,
+        strict_content_type=False,
+        swagger_ui_parameters={"validatorUrl": None},
+    )
+    api.state.service = service
+    for module in (predict, evaluate, alerts, orders, operations, health):
+        api.include_router(module.router)
+    problems.install(api)
+    describe(api, service)
+    return api

@@ -1,0 +1,1 @@
+"""One use case a file. The command line, the API and the console all call these."""

@@ -1,0 +1,90 @@
+"""Request bodies: JSON and uploaded tables. A large one waits in a file, not in memory."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import orjson
+from pydantic import BaseModel, Field, ValidationError
+
+from app.domain import times
+from app.domain.text import Name
+from app.domain.times import TimeZone
+from app.errors import BadInput
+from app.files.options import FileOptions
+from app.files.table import Table, read_table
+
+Body = TypeVar("Body", bound=BaseModel)
+
+MOST_ROWS = 5_000_000
+MOST_ROWS_IN_A_FILE = 10_000_000
+MOST_UPLOAD_BYTES = 100 * 2**20
+
+
+def read_json(body: bytes, name: str = "body") -> Any:
+    try:
+        return orjson.loads(body)
+    except orjson.JSONDecodeError:
+        pass
+    # The lenient parser lets NaN and broken text through, so that validation can name the field.
+    try:
+        return json.loads(body.decode("utf-8-sig", errors="surrogateescape"))
+    except RecursionError:
+        raise BadInput.at(name, "is nested too deeply") from None
+    except ValueError as error:
+        raise BadInput.at(name, f"is not JSON: {error}") from None
+
+
+def read_body(model: type[Body], body: Path) -> Body:
+    return validated(model, read_json(body.read_bytes()))
+
+
+def validated(model: type[Body], values: Any) -> Body:
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        raise BadInput.of(error.errors(include_input=False)) from None
+
+
+class UploadOptions(BaseModel, extra="forbid"):
+    """What a file cannot say itself: the command line's file options, as form fields."""
+
+    timezone: TimeZone | None = None
+    column: list[Name] = Field(default=[], description="Renames a header: ordered_at=Ngày đặt")
+    date_order: Literal["dmy", "mdy"] | None = None
+    decimal: Literal["point", "comma"] | None = None
+    encoding: Name | None = None
+    as_of: str | None = None
+    skip_bad_rows: bool = False
+
+    def for_files(self, usual_zone: str) -> FileOptions:
+        zone = self.timezone or usual_zone
+        renames = [rename.partition("=") for rename in self.column]
+        if not all(ours and theirs for ours, _, theirs in renames):
+            raise BadInput.at("column", 'must be NAME=HEADER, such as ordered_at="Ngày đặt"')
+        with BadInput.naming("as_of"):
+            as_of = times.parse_time(self.as_of, zone) if self.as_of else None
+        return FileOptions(
+            timezone=zone,
+            columns={ours.strip(): theirs for ours, _, theirs in renames},
+            date_order=self.date_order,
+            decimal=self.decimal,
+            encoding=self.encoding,
+            as_of=as_of,
+            skip_bad_rows=self.skip_bad_rows,
+        )
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A user's table, sent over HTTP or named on the command line."""
+
+    path: Path
+    name: str | None
+    options: UploadOptions
+    most_rows: int = MOST_ROWS
+
+    def table(self, usual_zone: str) -> Table:
+        options = self.options.for_files(usual_zone)
+        return read_table(self.path, options, name=self.name, max_rows=self.most_rows)

@@ -1,0 +1,230 @@
+"""An order's way down and back: validate, features, probability, decision, store, answer."""
+
+import asyncio
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any, TypeAlias
+
+import numpy as np
+import orjson
+
+from app.domain import times
+from app.errors import BadInput, LatecallError, NoModel, TooLarge
+from app.ml.model import Model
+from app.services.capacity import Capacity
+from app.services.conditions import Conditions
+from app.services.deciding import Decider, Scored
+from app.services.grouping import Grouper
+from app.services.installation import NO_MODEL, Current, Installation
+from app.services.intake import Intake, Order
+from app.services.order_schema import promise_text
+from app.services.retries import Retries
+from app.store import refusals
+from app.store.orders import Decided
+
+log = logging.getLogger(__name__)
+
+Answer: TypeAlias = Decided | LatecallError
+
+# More orders than this are read on a thread, so that single orders get their turn meanwhile.
+_READ_AT_ONCE = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Desk:
+    """A model with the reader of its orders. Swapped whole, so that a request sees only one."""
+
+    model: Model
+    intake: Intake
+
+
+@dataclass(slots=True)
+class Job:
+    """One request's orders. Where one was refused, `orders` holds the reason."""
+
+    desk: Desk
+    current: Current
+    sent: Sequence[Any]
+    orders: list[Order | LatecallError]
+    valid: list[Order]
+
+    def refuse(self, ids: set[int], error: BadInput) -> None:
+        self.orders = [error if id(order) in ids else order for order in self.orders]
+        self.valid = [order for order in self.valid if id(order) not in ids]
+
+
+class Checkout:
+    def __init__(self, site: Installation, conditions: Conditions) -> None:
+        self._site = site
+        self._conditions = conditions
+        self.capacity = Capacity(site)
+        self._decider = Decider(site, self.capacity)
+        self._retries = Retries(site)
+        self._stored = Grouper(self._score_and_store, "checkout")
+        self._dry = Grouper(self._score_only, "dry-runs")
+        self._refused: Counter[str] = Counter()
+        self._desk: Desk | None = None
+        self.model_trouble: str | None = None
+        """Why the active model is not the one that is serving, if it is not."""
+
+    @property
+    def model(self) -> Model | None:
+        return self._desk.model if self._desk else None
+
+    def desk(self) -> Desk:
+        if self._desk is None:
+            raise NoModel(self.model_trouble or NO_MODEL)
+        return self._desk
+
+    def follow_active_model(self) -> None:
+        """The new model is loaded before the old one goes, which stays if loading fails."""
+        version = self._site.current.model_version
+        trouble = None
+        if version and not (self._desk and self._desk.model.version == version):
+            try:
+                model = self._site.models.load(version)
+                self._desk = Desk(model, Intake(model.manifest))
+                log.info("model in use", extra={"model_version": version})
+            except LatecallError as error:
+                trouble = error.detail
+                if trouble != self.model_trouble:
+                    log.error(trouble)
+        self.model_trouble = trouble
+
+    async def answer(self, sent: Sequence[Any], *, dry_run: bool = False) -> list[Answer]:
+        """One answer for each order. A bad order leaves its neighbours as they would be alone."""
+        job = await self._prepare(sent, needs_id=not dry_run)
+        if dry_run:
+            return await self._dry.submit(job, len(sent))
+        answers = await self._stored.submit(job, len(sent))
+        if len(job.valid) < len(sent):
+            self._note_refusals(answers)
+        return answers
+
+    async def suggest(self, sent: Sequence[Any]) -> list[str | None]:
+        """For each order, the earliest promise that would not alert."""
+        job = await self._prepare(sent, needs_id=False)
+        model, policy = job.desk.model, job.current.policy
+
+        def earliest() -> list[str | None]:
+            columns, _ = job.desk.intake.columns(job.valid)
+            conditions = [order.conditions for order in job.valid]
+            found = iter(model.suggest(columns, conditions, policy.effective_threshold))
+            promises = [next(found) if isinstance(order, Order) else None for order in job.orders]
+            return [
+                promise_text(p, model.manifest, policy.timezone) if p else None for p in promises
+            ]
+
+        return await asyncio.to_thread(earliest) if job.valid else [None] * len(sent)
+
+    def store_refusals(self) -> None:
+        """For the monitor. They are counted in memory, so that a flood of them writes little."""
+        counts, self._refused = self._refused, Counter()
+        if counts:
+            with self._site.database.write() as connection:
+                refusals.add(connection, counts, times.now())
+
+    async def _prepare(self, sent: Sequence[Any], *, needs_id: bool) -> Job:
+        if len(sent) > _READ_AT_ONCE:
+            job = await asyncio.to_thread(self._read, sent, needs_id)
+        else:
+            job = self._read(sent, needs_id)
+        model, watermark = job.desk.model, job.current.conditions_watermark
+        if missing := self._conditions.attach_cached(model, job.valid, watermark):
+            await self._conditions.attach_fetched(model, missing)
+        return job
+
+    def _read(self, sent: Sequence[Any], needs_id: bool) -> Job:
+        job = Job(self.desk(), self._site.current, sent, [], [])
+        read, zone, now = job.desk.intake.read, job.current.policy.timezone, times.now()
+        for one in sent:
+            try:
+                order = read(one, zone, now, needs_id=needs_id)
+            except (BadInput, TooLarge) as error:
+                job.orders.append(error.with_traceback(None))
+            else:
+                job.orders.append(order)
+                job.valid.append(order)
+        return job
+
+    def _score(self, jobs: list[Job], current: Current) -> list[Scored]:
+        """The valid orders of all the jobs, in their order."""
+        watermark = current.conditions_watermark
+        for job in jobs:
+            if job.current.conditions_watermark != watermark:
+                self._conditions.attach_now(job.desk.model, job.valid, watermark)
+        by_model = groupby(jobs, lambda job: job.desk)
+        return [one for desk, some in by_model for one in _score(desk, list(some), current)]
+
+    def _score_only(self, jobs: list[Job]) -> list[list[Answer]]:
+        scored = iter(self._score(jobs, self._site.refresh()))
+        return [
+            [next(scored)[0] if isinstance(order, Order) else order for order in job.orders]
+            for job in jobs
+        ]
+
+    def _score_and_store(self, jobs: list[Job]) -> list[list[Answer]]:
+        current = self._site.refresh()
+        stored = iter(self._decider.store(self._score(jobs, current), current))
+        answers: list[list[Answer]] = []
+        for job in jobs:
+            answers.append(own := [])
+            for sent, order in zip(job.sent, job.orders, strict=True):
+                if isinstance(order, Order):
+                    decided, is_new = next(stored)
+                    own.append(decided if is_new else self._retries.answer(sent, decided))
+                else:
+                    own.append(order)
+        if any(len(job.valid) < len(job.sent) for job in jobs):
+            self._retries.excuse([job.sent for job in jobs], answers)
+        return answers
+
+    def _note_refusals(self, answers: list[Answer]) -> None:
+        """Only names from the schema are kept: any other might be a customer's details."""
+        known = {"order_id", "ordered_at", "promised_at", "contact"}
+        known.update(field.name for field in self.desk().model.fields)
+        for answer in answers:
+            if isinstance(answer, BadInput):
+                at_fault = {next(iter(fault["loc"]), "") for fault in answer.extras["errors"]}
+                self._refused.update(at_fault & known or ["another field"])
+
+
+def _score(desk: Desk, jobs: list[Job], current: Current) -> list[Scored]:
+    orders = [order for job in jobs for order in job.valid]
+    if not orders:
+        return []
+    columns, warnings = desk.intake.columns(orders)
+    scores, features = desk.model.score(columns, [order.conditions for order in orders])
+    if np.isnan(scores.sum()):
+        unscored = {id(order) for order, p in zip(orders, scores, strict=True) if np.isnan(p)}
+        for job in jobs:
+            job.refuse(
+                unscored, BadInput.at("body", "the model's pipeline cannot score these values")
+            )
+        return _score(desk, jobs, current)
+
+    now, threshold = times.now(), current.policy.effective_threshold
+    return [
+        (
+            Decided(
+                order.order_id,  # type: ignore[arg-type]  # None only in a dry run
+                order.ordered_at,
+                order.promised_at,
+                now,
+                probability,
+                threshold,
+                None,
+                current.policy_version,
+                desk.model.version,
+                orjson.dumps(warnings[n]).decode() if n in warnings else None,
+                order.stored,
+                orjson.dumps(order.contact).decode() if order.contact else None,
+            ),
+            features,
+            n,
+        )
+        for n, (order, probability) in enumerate(zip(orders, scores.tolist(), strict=True))
+    ]

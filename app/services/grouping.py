@@ -1,0 +1,71 @@
+"""Doing many callers' work at once, on one thread, with no timer.
+
+Jobs that arrive while a group is being worked form the next group. So a lone caller never waits,
+and under load the fixed price of scoring and of a commit is shared by all.
+"""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from queue import SimpleQueue
+from threading import Thread
+from typing import Generic, TypeVar
+
+from app.errors import Overloaded
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+MOST_JOBS_WAITING = 512
+_MOST_ORDERS_WAITING = 20_000
+
+
+class Grouper(Generic[Job, Result]):
+    def __init__(self, work: Callable[[list[Job]], Sequence[Result]], name: str) -> None:
+        self._work = work
+        self._jobs: list[Job] = []
+        self._futures: list[asyncio.Future[Result]] = []
+        self._orders = 0
+        self._busy = False
+        self._groups: SimpleQueue[tuple[list[Job], list[asyncio.Future[Result]]]] = SimpleQueue()
+        Thread(target=self._run, name=name, daemon=True).start()
+
+    def submit(self, job: Job, orders: int) -> asyncio.Future[Result]:
+        if len(self._jobs) >= MOST_JOBS_WAITING or self._orders >= _MOST_ORDERS_WAITING:
+            raise Overloaded("More orders are waiting than can be served. Try again shortly.")
+        loop = asyncio.get_running_loop()
+        future = loop.create_future()
+        self._jobs.append(job)
+        self._futures.append(future)
+        self._orders += orders
+        if not self._busy:
+            self._busy = True
+            loop.call_soon(self._hand_over)
+        return future
+
+    def _hand_over(self) -> None:
+        self._busy = bool(self._jobs)
+        if self._busy:
+            self._groups.put((self._jobs, self._futures))
+            self._jobs, self._futures, self._orders = [], [], 0
+
+    def _run(self) -> None:
+        while True:
+            jobs, futures = self._groups.get()
+            results: Sequence[Result] | Exception
+            try:
+                results = self._work(jobs)
+            except Exception as error:
+                results = error
+            futures[0].get_loop().call_soon_threadsafe(self._answer, futures, results)
+
+    def _answer(
+        self, futures: list[asyncio.Future[Result]], results: Sequence[Result] | Exception
+    ) -> None:
+        for n, future in enumerate(futures):
+            if future.cancelled():
+                continue
+            if isinstance(results, Exception):
+                future.set_exception(results)
+            else:
+                future.set_result(results[n])
+        futures[0].get_loop().call_soon(self._hand_over)

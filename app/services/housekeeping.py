@@ -1,0 +1,58 @@
+"""What a serving process does besides answering."""
+
+import logging
+from collections.abc import Callable
+from threading import Event, Thread
+
+from app.errors import Unavailable
+from app.services import monitor, orders, queue
+from app.services.checkout import Checkout
+from app.services.delivery import Couriers
+from app.services.installation import Installation
+from app.services.workers import Workers
+
+log = logging.getLogger(__name__)
+
+
+class Housekeeping:
+    def __init__(self, site: Installation, checkout: Checkout, workers: Workers) -> None:
+        self._site = site
+        self._checkout = checkout
+        self._workers = workers
+        self._stopping = Event()
+        self._couriers = Couriers(site, self._stopping)
+
+    def start(self) -> None:
+        site, checkout = self._site, self._checkout
+        self._every(
+            0.25, site.refresh, checkout.follow_active_model, self._couriers.follow_webhooks
+        )
+        self._every(1, lambda: queue.catch_up(site), checkout.store_refusals)
+        self._every(5, lambda: orders.erase_expired_contacts(site), checkout.capacity.look_ahead)
+        self._every(30, self._check_health)
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._couriers.finish()
+
+    def _check_health(self) -> None:
+        if self._site.current.model_version and monitor.is_due(self._site):
+            self._workers.submit(monitor.check).result()
+
+    def _every(self, seconds: float, *chores: Callable[[], object]) -> None:
+        def repeat() -> None:
+            was_away = False
+            while not self._stopping.wait(seconds):
+                try:
+                    for chore in chores:
+                        chore()
+                    was_away = False
+                except Unavailable as error:
+                    if not was_away:
+                        log.warning(error.detail)
+                    was_away = True
+                except Exception:
+                    if not self._stopping.is_set():
+                        log.exception("housekeeping failed")
+
+        Thread(target=repeat, name="housekeeping", daemon=True).start()

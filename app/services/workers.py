@@ -1,0 +1,99 @@
+"""Processes for heavy work, so that an evaluation or a report never stalls checkout."""
+
+import asyncio
+import multiprocessing
+import os
+import signal
+from collections.abc import Callable
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
+from functools import cache
+from threading import Lock, Thread
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from app.errors import Overloaded
+from app.services.installation import Installation
+from app.settings import Settings
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+_PROCESSES = 2
+_MOST_WAITING = 128
+
+
+class Workers:
+    """Runs a use case, a module's function that takes the installation, at a lower priority."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._pool = _new_pool()
+        self._waiting: set[Future[Any]] = set()
+        self._submitting = Lock()
+
+    def submit(
+        self,
+        use_case: Callable[Concatenate[Installation, Arguments], Result],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Future[Result]:
+        with self._submitting:
+            if len(self._waiting) >= _MOST_WAITING:
+                raise Overloaded("More work is waiting than can be done. Try again shortly.")
+            try:
+                future = self._pool.submit(_run, self._settings, use_case, args, kwargs)
+            except BrokenProcessPool:
+                self._pool = _new_pool()
+                future = self._pool.submit(_run, self._settings, use_case, args, kwargs)
+            self._waiting.add(future)
+        future.add_done_callback(self._waiting.discard)
+        return future
+
+    async def run(
+        self,
+        use_case: Callable[Concatenate[Installation, Arguments], Result],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Result:
+        try:
+            return await asyncio.wrap_future(self.submit(use_case, *args, **kwargs))
+        except BrokenProcessPool:
+            raise Overloaded(
+                "The process doing this work was stopped, perhaps for lack of memory. Try again, "
+                "or send less at a time."
+            ) from None
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+
+def _new_pool() -> ProcessPoolExecutor:
+    # Spawned, not forked: OpenMP hangs in a forked child.
+    context = multiprocessing.get_context("spawn")
+    return ProcessPoolExecutor(_PROCESSES, context, initializer=_start)
+
+
+def _start() -> None:
+    # A signal to the whole group is for the server, which first finishes what is in flight.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    with suppress(AttributeError):
+        os.nice(10)
+    Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+_open = cache(Installation)
+
+
+def _run(
+    settings: Settings, use_case: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Any:
+    site = _open(settings)
+    site.refresh()
+    return use_case(site, *args, **kwargs)

@@ -1,0 +1,76 @@
+"""Many rows in and out, by each database's quickest way."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
+from typing import Any, cast
+
+import polars as pl
+from sqlalchemy import Connection, Select, Table, bindparam, update
+
+_ROWS_A_STATEMENT = 64
+_IDS_A_QUERY = 1024
+_ROWS_A_TRANSACTION = 1000
+_ROWS_A_FETCH = 50_000
+_DTYPES = {int: pl.Int64, float: pl.Float64, str: pl.String, bool: pl.Boolean}
+
+
+def append(
+    connection: Connection, table: Table, columns: Sequence[str], rows: Sequence[tuple[Any, ...]]
+) -> None:
+    if not rows:
+        return
+    target = f"{table.name} ({', '.join(columns)})"
+    if connection.dialect.name == "postgresql":
+        with cast(Any, connection.connection.cursor()).copy(f"COPY {target} FROM STDIN") as copy:
+            for row in rows:
+                copy.write_row(row)
+        return
+    # One statement for many rows: `executemany` would hand over the interpreter after each.
+    places = f"({', '.join('?' * len(columns))})"
+    for start in range(0, len(rows), _ROWS_A_STATEMENT):
+        some = rows[start : start + _ROWS_A_STATEMENT]
+        connection.exec_driver_sql(
+            f"INSERT INTO {target} VALUES {', '.join([places] * len(some))}",
+            tuple(chain.from_iterable(some)),
+        )
+
+
+def by_order_id(
+    connection: Connection, table: Table, columns: Sequence[str], order_ids: Sequence[str]
+) -> list[Any]:
+    """The rows that exist for these orders."""
+    query = f"SELECT {', '.join(columns)} FROM {table.name} WHERE order_id"
+    if connection.dialect.name == "postgresql":
+        return list(connection.exec_driver_sql(f"{query} = ANY(%s)", (list(order_ids),)))
+    found: list[Any] = []
+    for start in range(0, len(order_ids), _IDS_A_QUERY):
+        some = tuple(order_ids[start : start + _IDS_A_QUERY])
+        found += connection.exec_driver_sql(f"{query} IN ({', '.join('?' * len(some))})", some)
+    return found
+
+
+def update_by_order_id(
+    connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]
+) -> None:
+    """Each row names its order as `key`, and its other items are the columns to set."""
+    if rows:
+        connection.execute(update(table).where(table.c.order_id == bindparam("key")), rows)
+
+
+def frame(connection: Connection, query: Select[*tuple[Any, ...]]) -> pl.DataFrame:
+    schema = {str(c.name): _DTYPES[c.type.python_type] for c in query.selected_columns}
+    result = connection.execute(query.execution_options(stream_results=True))
+    pieces = [
+        pl.DataFrame(list(zip(*rows, strict=True)), schema=schema, orient="col")
+        for rows in result.partitions(_ROWS_A_FETCH)
+    ]
+    return pl.concat(pieces) if pieces else pl.DataFrame(schema=schema)
+
+
+def in_turns(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """A big write as short transactions, with a gap after each in which checkout gets the lock."""
+    for turn, some in enumerate(rows.iter_slices(_ROWS_A_TRANSACTION)):
+        if turn:
+            time.sleep(0.002)
+        yield some

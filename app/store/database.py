@@ -1,0 +1,152 @@
+"""Connections and transactions, alike on SQLite and PostgreSQL.
+
+On both, one transaction writes at a time across all processes. So a write may read, decide in
+Python and store, and rows become visible in the order of their ids, which cursors rely on.
+"""
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
+
+from app.errors import BadInput, Unavailable
+
+PATIENCE_SECONDS = 3
+_WRITE_LOCK = int.from_bytes(b"latecall")
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        self.url = _parse(url)
+        self.is_sqlite = self.url.get_backend_name() == "sqlite"
+        connect = _sqlite_engine if self.is_sqlite else _postgresql_engine
+        self._readers = connect(self.url, writer=False)
+        self._writer = connect(self.url, writer=True)
+        driver = self._writer.dialect.loaded_dbapi
+        self._failures: tuple[type[Exception], ...] = (
+            exc.OperationalError,
+            exc.TimeoutError,
+            driver.OperationalError,
+        )
+
+    @property
+    def is_missing(self) -> bool:
+        return self.is_sqlite and not Path(str(self.url.database)).exists()
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        with self._connection(self._readers) as connection:
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """Everything or nothing, and on disk by the time that the block ends."""
+        with self._connection(self._writer) as connection:
+            if self.is_sqlite:
+                _begin_immediate(connection)
+            else:
+                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})")
+            yield connection
+            connection.commit()
+
+    def close(self) -> None:
+        self._readers.dispose()
+        self._writer.dispose()
+
+    @contextmanager
+    def _connection(self, engine: Engine) -> Iterator[Connection]:
+        try:
+            with engine.connect() as connection:
+                yield connection
+        except Exception as error:
+            if not isinstance(error, self._failures) and not _is_broken(error):
+                raise
+            cause = str(getattr(error, "orig", error)).partition("\n")[0]
+            raise Unavailable(
+                f"The database cannot be used at the moment ({cause}). Try again shortly."
+            ) from error
+
+
+def _is_broken(error: Exception) -> bool:
+    """The connection is gone, or the file is no database: no fault of the statement's."""
+    return isinstance(error, exc.DBAPIError) and (
+        error.connection_invalidated or type(error.orig) is sqlite3.DatabaseError
+    )
+
+
+def _parse(text: str) -> URL:
+    try:
+        url = make_url(text)
+    except (exc.ArgumentError, ValueError):
+        url = URL.create("")
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.drivername == "sqlite" and url.database not in (None, "", ":memory:"):
+        return url.set(database=str(Path(str(url.database)).absolute()))
+    raise BadInput.at(
+        "LATECALL_DATABASE_URL", "must be sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME"
+    )
+
+
+def _engine(url: URL, *, writer: bool, **options: Any) -> Engine:
+    return create_engine(
+        url,
+        pool_size=1 if writer else 4,
+        max_overflow=0 if writer else 12,
+        pool_timeout=PATIENCE_SECONDS,
+        # Parameters hold contact details, and errors reach the log.
+        hide_parameters=True,
+        **options,
+    )
+
+
+def _sqlite_engine(url: URL, *, writer: bool) -> Engine:
+    engine = _engine(
+        url, writer=writer, connect_args={"isolation_level": None, "timeout": PATIENCE_SECONDS}
+    )
+
+    @event.listens_for(engine, "do_connect")
+    def create_private(*_: object) -> None:
+        path = Path(str(url.database))
+        # Never opened if it exists: closing a file drops every lock that this process has on it.
+        if not path.exists() and os.access(path.parent, os.W_OK):
+            path.touch(mode=0o600)
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _: object) -> None:
+        if writer:
+            connection.executescript(
+                "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
+                "PRAGMA cache_size = -8000; PRAGMA temp_store = MEMORY;"
+                "PRAGMA journal_size_limit = 33554432; PRAGMA busy_timeout = 1;"
+            )
+
+    return engine
+
+
+def _postgresql_engine(url: URL, *, writer: bool) -> Engine:
+    # A replica that freezes in a transaction must not keep the write lock from the others.
+    limits = f"-c lock_timeout={PATIENCE_SECONDS}s -c idle_in_transaction_session_timeout=20s"
+    options = f"{url.query.get('options', '')} {limits if writer else ''}"
+    patience = {"connect_timeout": PATIENCE_SECONDS, "tcp_user_timeout": 10_000}
+    return _engine(url, writer=writer, connect_args={"options": options, **patience})
+
+
+def _begin_immediate(connection: Connection) -> None:
+    """Ask for the lock each millisecond: SQLite's own back-off misses the gaps in an import."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while True:
+        try:
+            if not connection.info.get("wal"):
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+                connection.info["wal"] = True
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            return
+        except exc.OperationalError as error:
+            if "locked" not in str(error.orig) or time.monotonic() > deadline:
+                raise

@@ -1,0 +1,33 @@
+"""Erasing contact details and call notes, wherever they are kept."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, func, select, update
+
+from app.domain.times import Instant
+from app.store.database import Database
+from app.store.tables import alert_events, alerts, orders
+
+
+def erase(connection: Connection, order_ids: Sequence[str]) -> None:
+    for table, column in ((orders, "contact"), (alerts, "phone"), (alert_events, "note")):
+        theirs = table.c.order_id.in_(order_ids) & table.c[column].is_not(None)
+        connection.execute(update(table).where(theirs).values({column: None}))
+
+
+def ended_before(connection: Connection, cutoff: Instant, limit: int) -> list[str]:
+    """Orders with details still kept, whose outcome or, with none, promise came before then."""
+    ends = ("delivered_at", "cancelled_at", "moved_promise", "promised_at", "ordered_at")
+    ended = select(orders.c.order_id).where(func.coalesce(*orders.c[*ends]) < cutoff).limit(limit)
+    noted = select(alert_events.c.order_id).where(alert_events.c.note.is_not(None))
+    with_contact = ended.where(orders.c.contact.is_not(None), orders.c.ordered_at < cutoff)
+    with_notes = ended.where(orders.c.order_id.in_(noted))
+    return [*connection.scalars(with_contact), *connection.scalars(with_notes)]
+
+
+def forget_old_pages(database: Database) -> None:
+    """Empty SQLite's log, where erased text lingers. If it is in use, its next reset does it."""
+    if database.is_sqlite:
+        with database.write() as connection:
+            connection.commit()
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -1,0 +1,30 @@
+"""Writing what became of orders: outcomes from the order system, and imported histories."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import polars as pl
+from sqlalchemy import Connection
+
+from app.store import bulk
+from app.store.tables import orders
+
+_KNOWN = ("order_id", "ordered_at", "decided_at", "delivered_at", "cancelled_at", "known_through")
+
+
+def known(connection: Connection, order_ids: Sequence[str]) -> dict[str, Any]:
+    return {row.order_id: row for row in bulk.by_order_id(connection, orders, _KNOWN, order_ids)}
+
+
+def add(connection: Connection, rows: pl.DataFrame) -> None:
+    """New rows, from a frame whose columns are named as the table's."""
+    bulk.append(connection, orders, rows.columns, rows.rows())
+
+
+def change(connection: Connection, rows: Sequence[dict[str, Any]]) -> None:
+    """Rows that all set the same columns, of the orders that they name."""
+    keyed = [
+        {("key" if name == "order_id" else name): value for name, value in row.items()}
+        for row in rows
+    ]
+    bulk.update_by_order_id(connection, orders, keyed)

@@ -1,0 +1,87 @@
+"""Reading many orders at once, as frames."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import polars as pl
+from sqlalchemy import ColumnElement, Connection, func, select
+
+from app.domain.period import Period
+from app.domain.times import Instant
+from app.store import bulk
+from app.store.tables import alerts, orders
+
+_TIMES = ("ordered_at", "promised_at", "delivered_at", "cancelled_at")
+_LATENESS = (*_TIMES, "known_through", "moved_by_customer_at")
+_LIVE = orders.c.decided_at.is_not(None)
+
+
+def within(column: ColumnElement[Any], period: Period) -> ColumnElement[bool]:
+    return (column >= period.start) & (column < period.end)
+
+
+def placed(
+    connection: Connection, period: Period, columns: Sequence[str], *, live_only: bool
+) -> pl.DataFrame:
+    """The period's orders, oldest first: what says whether each was late, and `columns`."""
+    query = select(*orders.c[*_LATENESS, *columns]).where(within(orders.c.ordered_at, period))
+    found = bulk.frame(connection, query.where(_LIVE) if live_only else query)
+    return found.sort("ordered_at", maintain_order=True)
+
+
+def latest(connection: Connection, count: int, columns: Sequence[str]) -> pl.DataFrame:
+    """The live orders that were decided last, newest first."""
+    query = select(*orders.c[*columns]).where(_LIVE).order_by(orders.c.id.desc()).limit(count)
+    return bulk.frame(connection, query)
+
+
+def sample(
+    connection: Connection, period: Period, columns: Sequence[str], size: int
+) -> pl.DataFrame:
+    """About that many of the period's live orders, spread over it."""
+    every = count_live(connection, period) // size + 1
+    chosen = (within(orders.c.ordered_at, period), _LIVE, orders.c.id % every == 0)
+    return bulk.frame(connection, select(*orders.c[*columns]).where(*chosen))
+
+
+def start_of_last(connection: Connection, count: int) -> Instant:
+    """When the first of that many latest orders was placed."""
+    query = select(orders.c.ordered_at).where(orders.c.ordered_at.is_not(None))
+    nth = query.order_by(orders.c.ordered_at.desc()).offset(count).limit(1)
+    return connection.scalar(nth) or 0
+
+
+def decisions(connection: Connection, order_ids: Sequence[str]) -> pl.DataFrame:
+    schema = {
+        "order_id": pl.String,
+        "ordered_at": pl.Int64,
+        "late_probability": pl.Float64,
+        "threshold": pl.Float64,
+        "held_back": pl.String,
+    }
+    rows = bulk.by_order_id(connection, orders, list(schema), order_ids)
+    found = pl.DataFrame([tuple(row) for row in rows], schema=schema, orient="row")
+    return found.drop_nulls("late_probability")
+
+
+def calls(connection: Connection, period: Period) -> pl.DataFrame:
+    """The alerts of the period's orders that somebody worked."""
+    worked = within(alerts.c.ordered_at, period) & alerts.c.result.is_not(None)
+    return bulk.frame(connection, select(*alerts.c["order_id", "attempts", "result"]).where(worked))
+
+
+def would_be_alerts(connection: Connection, period: Period, threshold: float) -> pl.DataFrame:
+    query = select(orders.c.ordered_at, orders.c.late_probability).where(
+        within(orders.c.ordered_at, period), orders.c.late_probability >= threshold
+    )
+    return bulk.frame(connection, query)
+
+
+def first_live(connection: Connection, period: Period) -> Instant | None:
+    query = select(orders.c.ordered_at).where(within(orders.c.ordered_at, period), _LIVE)
+    return connection.execute(query.order_by(orders.c.ordered_at).limit(1)).scalar_one_or_none()
+
+
+def count_live(connection: Connection, period: Period) -> int:
+    query = select(func.count()).where(within(orders.c.ordered_at, period), _LIVE)
+    return connection.execute(query).scalar_one()

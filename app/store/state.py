@@ -1,0 +1,50 @@
+"""The installation's single row of state, and which model is active."""
+
+from typing import Any
+
+from sqlalchemy import Connection, Row, func, insert, select, update
+
+from app.domain.times import Instant
+from app.store.tables import activations, state
+
+
+def revision(connection: Connection) -> tuple[int, Instant | None]:
+    """The revision and the watermark: all that a process needs to see whether it is behind."""
+    number, watermark = connection.exec_driver_sql("SELECT revision, watermark FROM state").one()
+    return number, watermark
+
+
+def read(connection: Connection) -> Row[*tuple[Any, ...]]:
+    return connection.execute(select(state)).one()
+
+
+def change(connection: Connection, **values: Any) -> None:
+    connection.execute(update(state).values(values))
+
+
+def announce(connection: Connection) -> None:
+    """Make every process read the policy, keys, webhooks and active model again."""
+    change(connection, revision=state.c.revision + 1)
+
+
+def advance_watermark(connection: Connection, to: Instant) -> None:
+    """It never goes back."""
+    behind = func.coalesce(state.c.watermark, 0) < to
+    moved = {"watermark": to, "watermark_stride": to - state.c.watermark}
+    connection.execute(update(state).where(behind).values(moved))
+
+
+def active_model(connection: Connection) -> str | None:
+    latest = select(activations.c.model_version).order_by(activations.c.id.desc()).limit(1)
+    return connection.execute(latest).scalar_one_or_none()
+
+
+def was_ever_active(connection: Connection, model_version: str) -> bool:
+    query = select(activations.c.id).where(activations.c.model_version == model_version)
+    return connection.scalar(query.limit(1)) is not None
+
+
+def activate(connection: Connection, model_version: str, by: str, at: Instant) -> None:
+    row = {"model_version": model_version, "activated_by": by, "activated_at": at}
+    connection.execute(insert(activations), row)
+    announce(connection)

@@ -1,0 +1,38 @@
+"""Creating the database, or bringing it up to this release, at every start."""
+
+from pathlib import Path
+
+from sqlalchemy import Connection, inspect, text
+
+from app.errors import BadInput
+from app.store.database import Database
+
+# Alembic takes a third of a second to import, so it is left alone when there is nothing to do.
+HEAD = "0001"
+
+
+def upgrade(database: Database) -> None:
+    with database.read() as connection:
+        if _revision(connection) == HEAD:
+            return
+
+    from alembic import command, config, util
+
+    settings = config.Config()
+    scripts = str(Path(__file__).parent / "migrations")
+    settings.set_main_option("script_location", scripts.replace("%", "%%"))
+    with database.write() as connection:
+        settings.attributes["connection"] = connection
+        try:
+            command.upgrade(settings, "head")
+        except util.CommandError:
+            raise BadInput(
+                f"The database is at revision {_revision(connection)}, which this release does not "
+                "know. Install the newer latecall that wrote it, or restore a backup."
+            ) from None
+
+
+def _revision(connection: Connection) -> str | None:
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    return connection.execute(text("SELECT version_num FROM alembic_version")).scalar_one_or_none()
