@@ -18,12 +18,14 @@ _PERSON = (
 )
 # Each pattern must reach the end of the name: `phone_verified` and `address_district` are about a
 # contact detail without being one.
-_ENDS = rf"(?: ?(?:{_PERSON}|nhan|giao|lay|hang|lien ?he|home|work|alt|raw|full|text|\d+))*$"
+_ENDS = (
+    rf"(?: ?(?:{_PERSON}|nhan|giao|lay|hang|lien ?he|home|work|alt|raw|full|text|\d\d?)){{0,4}}$"
+)
 _NAMES: dict[ContactKind, str] = {
-    "email": rf"(?:^| |{_PERSON})(?:e ?mail|mail|thu dien tu)(?: ?(?:address|addr|id))?",
+    "email": rf"(?:^| |{_PERSON})(?:e ?mail|^mail|thu dien tu)(?: ?(?:address|addr|id))?",
     "phone": (
         rf"(?:^| |{_PERSON})(?:(?:tele|cell|mobile)?phone|mobile|tel|msisdn|whatsapp|zalo|fax|sdt"
-        r"|so ?dt|(?:so ?)?dien ?thoai|di ?dong|contact(?= ?n))(?: ?(?:number|num|no|nr))?|^dt"
+        r"|so ?dt|(?:so ?)?dien ?thoai|di ?dong|contact(?= ?n))(?: ?(?:number|num|no|nr))?"
     ),
     "address": (
         rf"(?:^| |{_PERSON}|delivery)(?:address|addr|street|dia ?chi|so ?nha|house n(?:umber|o))"

@@ -18,6 +18,8 @@ _ON_TIME = (
     *("không", "khong", "sai", "đúng hạn", "đúng giờ", "đúng hẹn", "không trễ"),
 )
 _LABELS = dict.fromkeys(_LATE, True) | dict.fromkeys(_ON_TIME, False)
+_SHORT_COLUMN = 200
+
 EXACT_WHOLE_NUMBERS = 2**53
 
 
@@ -86,9 +88,13 @@ def first_index(mask: pl.Series) -> int:
 
 
 def _translate(text: pl.Series, read: Callable[[str], object], dtype: pl.DataType) -> pl.Series:
-    """Read each distinct cell once."""
-    distinct = text.drop_nulls().unique()
-    values = pl.Series([read(cell) for cell in distinct.to_list()], dtype=dtype)
-    if distinct.is_empty():
-        return pl.Series(text.name, dtype=dtype).extend_constant(None, len(text))
-    return text.replace_strict(distinct, values, default=None, return_dtype=dtype)
+    """A long column has each distinct cell read once."""
+
+    def read_all(cells: pl.Series) -> pl.Series:
+        values = [None if cell is None else read(cell) for cell in cells.to_list()]
+        return pl.Series(text.name, values, dtype=dtype)
+
+    if len(text) <= _SHORT_COLUMN:
+        return read_all(text)
+    distinct = text.unique()
+    return text.replace_strict(distinct, read_all(distinct), return_dtype=dtype)

@@ -82,7 +82,7 @@ class _Body:
             )
         except pl.exceptions.PolarsError:
             return None
-        if not cells[:, -1].has_nulls():
+        if not cells[:, -1].has_nulls() or (not has_quotes and self._is_full(cells.height)):
             return cells, pl.repeat(self.width, cells.height, eager=True)
         return cells, self._widths(cells if has_quotes else cells.select(pl.last()))
 
@@ -104,6 +104,9 @@ class _Body:
 
     def _schema(self) -> pl.Schema:
         return pl.Schema(dict.fromkeys(positions(self.width), pl.String))
+
+    def _is_full(self, height: int) -> bool:
+        return self.content.count(self.separator.encode()) == height * (self.width - 1)
 
     def _widths(self, cells: pl.DataFrame) -> pl.Series:
         """polars fills a short row with blanks, so only the separators on its lines show it."""

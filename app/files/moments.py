@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 from functools import cache, cached_property
+from itertools import islice
 
 import polars as pl
 
@@ -28,6 +29,7 @@ _EARLIEST, _LATEST = (
     (date(year, 1, 1) - _EPOCH).days * DAY for year in (times.YEARS.start, times.YEARS.stop)
 )
 _USUAL_LAYOUTS = 3
+_MOST_SHAPES = 1000
 _NO_OFFSET = pl.lit(None, pl.Int64)
 
 
@@ -118,7 +120,7 @@ def _one_shape_at_a_time(
     shapes = timelike.group_by(
         shape=cell.str.replace_all("[0-9]", "0"), zone=cell.str.extract(rf":\d\d[^+-]*?({OFFSET})$")
     )
-    for _, alike in shapes:
+    for _, alike in islice(shapes, _MOST_SHAPES):
         if layout := layout_of(alike["cell"][0], order):
             parts.append(_in_layout(alike, layout))
     return parts

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import polars as pl
 
 from app.errors import BadInput
 from app.files.cells import EXACT_WHOLE_NUMBERS
+from app.files.numbers import EITHER_WAY
 from app.files.sheet import Sheet, check_density, check_height, numbered, positions
 
 
@@ -37,17 +39,9 @@ def read_json(text: str, max_rows: int) -> Sheet:
     check_height(lines.height, max_rows)
     rows = lines["row"].cast(pl.Int64)
     # Deep nesting would overflow the stack of the quick reader.
-    if lines["line"].str.count_matches(r"[\[{]").max() == 1:
-        try:
-            content = text.encode()
-            schema = pl.scan_ndjson(content, infer_schema_length=None).collect_schema()
-            check_density(lines.height * len(schema), len(text))
-            frame = pl.read_ndjson(content, schema=schema)
-            if frame.height == lines.height:
-                return _sheet(frame, rows)
-        except pl.exceptions.PolarsError:
-            pass  # Reading line by line names the row.
-    return read_records([_parse(line, row) for row, line in lines.iter_rows()], rows)
+    is_flat = lines["line"].str.count_matches(r"[\[{]").max() == 1
+    sheet = _read_flat_lines(text.encode(errors="replace"), rows) if is_flat else None
+    return sheet or read_records([_parse(line, row) for row, line in lines.iter_rows()], rows)
 
 
 def read_records(records: Sequence[Mapping[str, Any]], rows: pl.Series | None = None) -> Sheet:
@@ -72,6 +66,22 @@ def read_records(records: Sequence[Mapping[str, Any]], rows: pl.Series | None = 
                 numbers = [value if isinstance(value, float) else None for value in values]
                 true_numbers[position] = pl.Series(numbers, dtype=pl.Float64)
     return Sheet([_text(key) or "" for key in keys], pl.DataFrame(columns), rows, true_numbers)
+
+
+def _read_flat_lines(content: bytes, rows: pl.Series) -> Sheet | None:
+    """None where reading line by line would do better: it names a faulty row, and in a mixed
+    column it tells the number 1.234 from the text "1.234".
+    """
+    try:
+        schema = pl.scan_ndjson(content, infer_schema_length=None).collect_schema()
+        check_density(len(rows) * len(schema), len(content))
+        sheet = _sheet(pl.read_ndjson(content, schema=schema), rows)
+    except pl.exceptions.PolarsError:
+        return None
+    in_doubt = any(
+        text.str.contains(EITHER_WAY).any() for text in sheet.cells.select(pl.col(pl.String))
+    )
+    return None if in_doubt or sheet.cells.height != len(rows) else sheet
 
 
 def _parse(text: str, first_line: int) -> Any:
@@ -106,7 +116,7 @@ def _text(value: Any) -> str | None:
 
 def _sheet(frame: pl.DataFrame, rows: pl.Series) -> Sheet:
     plain = [
-        _plain(column).alias(name)
+        _plain(column.alias(name))
         for column, name in zip(frame, positions(frame.width), strict=True)
     ]
     return Sheet(frame.columns, pl.DataFrame(plain), rows)
@@ -116,7 +126,7 @@ def _plain(column: pl.Series) -> pl.Series:
     """Text, a number, a truth value or a time: what a cell of any other format can hold."""
     dtype = column.dtype
     if dtype.is_nested():
-        return pl.Series(list(map(_text, column.to_list())), dtype=pl.String)
+        return pl.Series(column.name, list(map(_text, column.to_list())), dtype=pl.String)
     if dtype == pl.Binary:
         return column.bin.encode("hex")
     if dtype == pl.Duration:
@@ -124,6 +134,9 @@ def _plain(column: pl.Series) -> pl.Series:
     if dtype == pl.Float32 or dtype.is_decimal():
         # By way of text, so that a 32-bit 0.3 stays 0.3.
         return column.cast(pl.String).cast(pl.Float64)
-    if dtype.is_numeric() or dtype in (pl.Boolean, pl.Date, pl.Datetime):
-        return column
-    return column.cast(pl.String)
+    if dtype == pl.Date or (isinstance(dtype, pl.Datetime) and dtype.time_unit != "ns"):
+        # A database's "infinity" must be refused by its row, and cannot even be printed.
+        farthest = pl.Series([date.max]).cast(dtype).to_physical()[0]
+        return column.to_physical().clip(-farthest, farthest).cast(dtype)
+    is_plain = dtype.is_numeric() or dtype in (pl.Boolean, pl.Datetime)
+    return column if is_plain else column.cast(pl.String)

@@ -83,10 +83,12 @@ class Sheet:
 
     def _footer_height(self) -> int:
         height = 0
+        # In a narrow table, a lone cell with words in it may well be an order.
+        remark = r"\S \S|^```" if self.cells.width > 2 else "^```"
         last_rows = self.cells.tail(_FOOTER_WITHIN).reverse().cast(pl.String).rows()
         for above, row in enumerate(last_rows, start=1):
             cells = filled(row)
-            is_remark = len(row) > 2 and cells == [row[0]] and re.search(r"\S \S|^\W+$", cells[0])
+            is_remark = cells == [row[0]] and re.search(remark, cells[0])
             if self._is_total(row) or (is_remark and above == height + 1):
                 height = above
             elif len(cells) * 2 > len(row):

@@ -12,10 +12,10 @@ import polars as pl
 from app.errors import BadInput
 from app.files import cells, moments, numbers, time_layouts
 from app.files.formats import read_sheet
-from app.files.headers import missing_columns, name_columns, unused
+from app.files.headers import by_name, missing_columns, name_columns, unused, usable
 from app.files.options import DateOrder, DecimalMark, FileOptions
 from app.files.records import read_records
-from app.files.sheet import OUR_NAMES, Sheet, check_height, name_rows
+from app.files.sheet import Sheet, check_height, name_rows
 
 NOT_A_TIME = "is not a date or time. Write it as 2027-01-31 14:05"
 NOT_A_LABEL = "is not a label. Use 1 or 0, true or false, yes or no, có or không"
@@ -44,11 +44,9 @@ class Table:
         self.notes = sheet.notes
         self._sheet = sheet
         self._texts: dict[str, pl.Series] = {}
-        self._columns: dict[str, pl.Series] = {}
         names = name_columns(sheet.headers, options.columns)
-        for name, header, column in zip(names, sheet.headers, sheet.cells, strict=True):
-            if header.strip() or cells.as_text(column).count():
-                self._add(name, column)
+        named = ((names[place], column) for place, column in self._in_use())
+        self._columns = by_name(named, self.notes)
 
     @classmethod
     def from_records(cls, records: Sequence[Mapping[str, Any]], options: FileOptions) -> Self:
@@ -77,9 +75,8 @@ class Table:
     def raw(self) -> pl.DataFrame:
         """The rows as they were, under their own headers."""
         columns: dict[str, pl.Series] = {}
-        for header, column in zip(self._sheet.headers, self._sheet.cells, strict=True):
-            if header.strip() or column.count():
-                columns[unused(header or f"column_{int(column.name) + 1}", columns)] = column
+        for place, column in self._in_use():
+            columns[unused(usable(self._sheet.headers[place], place), columns)] = column
         return pl.DataFrame(columns)
 
     def keep(self, mask: pl.Series) -> Self:
@@ -217,35 +214,28 @@ class Table:
         cell = cells.as_text(self.column(name).slice(index, 1))[0]
         return "a blank cell" if cell is None else repr(cell[:_LONGEST_QUOTE])
 
-    def _add(self, name: str, column: pl.Series) -> None:
-        """Two columns of one name are one if they never disagree, as a JSON key spelt twice."""
-        if name not in self._columns:
-            self._columns[name] = column
-            return
-        first = self._columns[name]
-        ours, theirs = cells.as_text(first), cells.as_text(column)
-        if not (ours != theirs).any():
-            is_alike = first.dtype == column.dtype != pl.String
-            merged = first.fill_null(column) if is_alike else ours.fill_null(theirs)
-            self._columns[name] = merged
-        elif name in OUR_NAMES:
-            raise BadInput(f"Two columns are called {name}, and they differ. Remove or rename one.")
-        else:
-            other = unused(name, self._columns)
-            self._columns[other] = column
-            self.note(f"Two columns are called {name}. The later one is read as {other}.")
+    def _in_use(self) -> Iterator[tuple[int, pl.Series]]:
+        for place, column in enumerate(self._sheet.cells):
+            if self._sheet.headers[place].strip() or cells.as_text(column).count():
+                yield place, column
 
     def _written_columns(self) -> list[pl.Series]:
         return [self.text(name) for name in self.names if self.column(name).dtype == pl.String]
 
     @cached_property
     def _date_order(self) -> DateOrder | None:
-        return self.options.date_order or time_layouts.date_order(self._written_columns())
+        return time_layouts.date_order(self._written_columns(), self.options.date_order)
 
     def _decimal_mark(self, name: str, is_round: bool) -> DecimalMark | None:
         if self.options.decimal:
             return self.options.decimal
-        mark = numbers.decimal_mark(self._written_columns())
+        # How a number cell is spelt as text says nothing of the person who typed the others.
+        typed = [
+            text
+            for text in self._written_columns()
+            if self.column(text.name).name not in self._sheet.true_numbers
+        ]
+        mark = numbers.decimal_mark(typed)
         # Systems that write 3.5 km often write 15.000 for a fee in đồng, all the same.
         if is_round and self.text(name).str.contains(r"\." if mark == "point" else ",").any():
             return None

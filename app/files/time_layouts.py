@@ -7,6 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from app.domain.times import HOUR, MINUTE
+from app.errors import BadInput
 from app.files.cells import Unclear, first_index, spread
 from app.files.options import DateOrder
 
@@ -74,15 +75,21 @@ def layout_of(cell: str, order: Callable[[], DateOrder]) -> Layout | None:
     )
 
 
-def date_order(columns: list[pl.Series]) -> DateOrder | None:
+def date_order(columns: list[pl.Series], given: DateOrder | None) -> DateOrder | None:
     """What the dates with a day over 12 show, over all the columns of a file."""
     dated = [text for text in columns if _is_dated(spread(text.drop_nulls(), 200))]
     dmy, mdy = (
         sum(int(text.str.contains(proof).sum()) for text in dated) for proof in _PROOFS.values()
     )
-    if dmy > mdy * _CLEAR_MAJORITY:
-        return "dmy"
-    return "mdy" if mdy > dmy * _CLEAR_MAJORITY else None
+    if max(dmy, mdy) <= min(dmy, mdy) * _CLEAR_MAJORITY:
+        return given
+    shown: DateOrder = "dmy" if dmy > mdy else "mdy"
+    if given not in (None, shown):
+        raise BadInput(
+            f"--date-order is {given}, but {max(dmy, mdy):,} of the file's dates can only be "
+            f"{shown}. Leave the option out."
+        )
+    return shown
 
 
 def unsettled_order(text: pl.Series) -> DateOrder:

@@ -21,6 +21,8 @@ from app.files.sheet import (
 from app.files.workbook_checks import Place, damaged, inspect_archive, sheet_heights
 
 _ERROR = "#ERROR!"
+# The day that the library gives to a cell with only a time.
+_NO_DAY = "1899-12-31 "
 _TIME_CELL = "%Y-%m-%d %H:%M:%S%.f"
 
 
@@ -49,9 +51,8 @@ def _as_text(
     book: fastexcel.ExcelReader, name: str, errors: list[Place], options: FileOptions
 ) -> Sheet:
     loaded = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-    grid = loaded.to_polars().rename(
-        dict(zip((c.name for c in loaded.selected_columns), positions(loaded.width), strict=True))
-    )
+    grid = loaded.to_polars()
+    grid.columns = positions(grid.width)
     for place, column in enumerate(loaded.selected_columns):
         if rows := [row for row, at in errors if at == column.absolute_index and row < grid.height]:
             grid = grid.with_columns(grid[:, place].scatter(rows, _ERROR))
@@ -104,6 +105,7 @@ def _with_types(book: fastexcel.ExcelReader, name: str, sheet: Sheet) -> Sheet:
 
 def _one_type(text: pl.Series, numbers: pl.Series, truths: pl.Series) -> pl.Series:
     filled = text.count()
+    text = text.str.strip_prefix(_NO_DAY) if text.str.starts_with(_NO_DAY).any() else text
     if not filled:
         return text
     if numbers.count() == filled:

@@ -57,7 +57,9 @@ def choose_fields(
     for name, (candidate, _) in verdicts.items():
         if candidate and name not in settled:
             words = words_of(table, name)
-            if why := giveaways.why(candidate, words, sent_at_checkout=sent is not None):
+            if not values[name].count():
+                verdicts[name] = Verdict(None, "none of its values can be read")
+            elif why := giveaways.why(candidate, words, sent_at_checkout=sent is not None):
                 verdicts[name] = Verdict(None, why)
             elif candidate.kind == "category":
                 _note_near_twins(table, values[name])

@@ -15,7 +15,11 @@ from app.files.time_layouts import WRITTEN_TIME, tidy_times
 from app.ml import column_names as says
 from app.ml.schema import Field, Kind
 
-_STANDS_FOR_UNKNOWN = r"(?i)^(?:n/?a|n\.a\.|nan|none|unknown|tbd|[-–—?.]+|#.*|không rõ|chưa có)$"
+_STANDS_FOR_UNKNOWN = (
+    r"(?i)^(?:#?n/?a|n\.a\.|nan|none|unknown|tbd|[-–—?.]+|#.*[!?]|không rõ|chưa có)$"
+)
+_TIME_OF_DAY = r"(?i)^[0-9]{1,2}:[0-9]{2}(?::[0-9.]+)?(?: ?[ap]m)?$"
+_MOST_SLOTS = 96
 _WHOLE = r"^[0-9]+(?:\.0+)?$"
 _ENOUGH_TO_JUDGE = 20
 _LIKELY_TIMES = (parse_time("2000-01-01", "UTC"), parse_time("2060-01-01", "UTC"))
@@ -59,7 +63,9 @@ def judge(table: Table, name: str) -> Verdict:
         return read_as("number", "numbers")
     if share(sample.str.contains(r"^[\[{].*[\]}]$")) > 0.5:
         return Verdict(None, "it holds lists or objects, not single values")
-    if _is_free_text(sample, words):
+    if share(sample.str.contains(_TIME_OF_DAY)) > 0.5 and cells.n_unique() > _MOST_SLOTS:
+        return Verdict(None, "times without a date")
+    if _is_free_text(cells, sample, words):
         return Verdict(None, "free text")
     if _mostly_distinct(cells) and not says.postcode(words):
         return Verdict(None, "an identifier: nearly every order has its own")
@@ -68,7 +74,7 @@ def judge(table: Table, name: str) -> Verdict:
 
 def _holds_contacts(table: Table, name: str) -> bool:
     words = words_of(table, name)
-    if contact_kind(words):
+    if name == "contact" or contact_kind(words):
         return True
     if table.column(name).dtype != pl.String or says.postcode(words):
         return False
@@ -118,7 +124,8 @@ def _code_width(sample: pl.Series, words: str) -> int:
 def _holds_numbers(sample: pl.Series, words: str) -> bool:
     numeric = is_number(sample)
     numbers = sample.filter(numeric)
-    if says.thing(words) and numbers.str.contains(_WHOLE).all():
+    is_code = says.thing(words) or share(numbers.str.len_bytes() > 15) > 0.5
+    if is_code and numbers.str.contains(_WHOLE).all():
         return False
     # Districts 1, 3 and Bình Thạnh are names; many different amounts with some notes are numbers.
     varies = numbers.n_unique() > _ENOUGH_TO_JUDGE or not numbers.str.contains(_WHOLE).all()
@@ -136,9 +143,9 @@ def _counts_rows(cells: pl.Series, sample: pl.Series) -> bool:
     return in_step or is_dense or (widths.n_unique() == 1 and widths[0] >= 9)
 
 
-def _is_free_text(sample: pl.Series, words: str) -> bool:
+def _is_free_text(cells: pl.Series, sample: pl.Series, words: str) -> bool:
     wordy = share(sample.str.count_matches(r"\s+") >= 3) > 0.5
-    varied = len(sample) >= _ENOUGH_TO_JUDGE and sample.n_unique() * 2 > len(sample)
+    varied = cells.n_unique() > max(_ENOUGH_TO_JUDGE, len(cells) / 5)
     return says.remark(words) or (wordy and varied)
 
 

@@ -86,7 +86,7 @@ def _holds_dates(table: Table, promises: Moments) -> bool:
     midnights, count = promises.midnights.count(), promises.instants.count()
     if midnights > 0.95 * count:
         table.note(
-            f"All but {count - midnights:,} of the promises are midnights, so those are read as dates."
+            f"All but {count - midnights:,} promises are midnights, which are read as dates."
         )
         return True
     unstated = midnights - int(promises.dates(midnight_is_date=False).sum())

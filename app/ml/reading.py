@@ -84,9 +84,7 @@ def history_from_stored(
 ) -> History:
     """Stored orders to learn from, oldest first. Fields in `known` keep their kind."""
     text = {
-        name: cells
-        for name, cells in text_columns(fields_json).items()
-        if name and name not in _NOT_FIELDS
+        name: cells for name, cells in text_columns(fields_json).items() if name not in _NOT_FIELDS
     }
     cells = pl.DataFrame([column.alias(str(place)) for place, column in enumerate(text.values())])
     table = Table(
@@ -128,18 +126,14 @@ def read_orders(
     """Orders for an existing model to score, in file order. `_index` is each one's place there."""
     by_times = _times_tell_the_outcome(table)
     has_outcomes = "delivered_at" in table or "is_late" in table
-    promise = (
-        ["promised_at"]
-        if needs_promise or ("delivered_at" in table and "is_late" not in table)
-        else []
-    )
+    promise = ["promised_at"] if needs_promise or by_times else []
     table.require(
         [*promise, *(field.name for field in fields)],
         "The model needs each of its fields; a blank cell says that the value is unknown.",
     )
     core = read_core(
         table,
-        required={"promised_at"} if promise or by_times else set(),
+        required=set(promise),
         with_labels="is_late" in table and not by_times,
         date_promises=date_promises,
     )
@@ -194,11 +188,9 @@ def _names_to_drop(table: Table, drop: Sequence[str]) -> set[str]:
 
 
 def _core_columns(history: History, by_times: bool) -> list[Column]:
-    roles = _ROLES | (
-        {"promised_at": "the promise: a date, to the end of its day"}
-        if history.date_promises
-        else {}
-    )
+    roles = dict(_ROLES)
+    if history.date_promises:
+        roles["promised_at"] += ": a date, to the end of its day"
     label = "the times say which orders were late" if by_times else "the outcome"
     return [
         *(

@@ -71,6 +71,10 @@ def test_rows_are_numbered_as_a_spreadsheet_shows_them(read):
     assert [table.row_number(index) for index in range(len(table))] == [4, 6]
 
 
+def test_a_column_with_no_usable_header_goes_by_its_place(read):
+    assert read("order_id,,*\nA1,x,y\n").raw().columns == ["order_id", "column_2", "column_3"]
+
+
 def test_a_totals_row_is_reported(read):
     assert read(CLEAN + "Total,,16.3\n").notes == [
         "Left out row 5: totals or remarks under the table."

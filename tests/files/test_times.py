@@ -1,5 +1,7 @@
+import io
 from datetime import datetime
 
+import polars as pl
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -44,6 +46,11 @@ def test_an_ambiguous_date_order_is_never_guessed(column):
     assert column("03/04/2026", date_order="dmy").times("x").to_list() == instants("2026-04-03")
 
 
+def test_a_date_order_that_the_file_disproves_is_refused(column):
+    with pytest.raises(BadInput, match="can only be dmy"):
+        column("13/04/2026", "03/04/2026", date_order="mdy").times("x")
+
+
 def test_dates_in_both_orders_are_refused(column):
     with pytest.raises(BadInput, match="--date-order"):
         column("13/04/2026", "04/13/2026", "03/04/2026").times("x")
@@ -77,6 +84,13 @@ def test_dates_that_a_spreadsheet_half_converted_are_refused(workbook, read):
 def test_an_unreadable_time_is_an_error_and_never_a_blank(column, cell):
     with pytest.raises(BadInput, match=f"Row 3, x: '{cell}' is not a date or time"):
         column("2026-12-31", cell).times("x")
+
+
+def test_a_databases_infinity_is_named_with_its_row(read):
+    file = io.BytesIO()
+    pl.DataFrame({"x": [20_000, 2**31 - 1]}).cast(pl.Date).write_parquet(file)
+    with pytest.raises(BadInput, match=r"Row 2, x: .* is not a date"):
+        read(file.getvalue()).times("x")
 
 
 def test_a_clock_change_takes_the_earlier_reading_or_the_next_valid_time(column):

@@ -1,6 +1,6 @@
 import io
 import zipfile
-from datetime import datetime
+from datetime import datetime, time
 
 import pytest
 
@@ -55,6 +55,10 @@ def test_a_number_cell_is_never_in_doubt_but_a_text_cell_is(read, workbook):
         table.numbers("fee")
 
 
+def test_a_time_of_day_reads_as_it_would_in_csv(read, workbook):
+    assert read(workbook([["slot"], [time(14, 5)]])).categories("slot").to_list() == ["14:05:00"]
+
+
 def test_an_error_cell_is_not_a_blank(read, workbook):
     rows = [
         [None, "order_id", "delivered_at"],
@@ -71,14 +75,15 @@ def test_a_table_that_goes_on_over_two_sheets_is_not_read_by_half(read, workbook
 
 
 def test_an_opendocument_spreadsheet_is_read(read):
-    def text(value):
-        return f'<table:table-cell office:value-type="string"><text:p>{value}</text:p></table:table-cell>'
+    def cell(kind, value):
+        attribute = {"date": "date-value", "float": "value", "string": "string-value"}[kind]
+        return f'<table:table-cell office:value-type="{kind}" office:{attribute}="{value}"/>'
 
+    header = cell("string", "ordered_at") + cell("string", "kg")
+    row = cell("date", "2026-04-03T14:05:00") + cell("float", 1.234)
     content = f"""<office:document-content><office:body><office:spreadsheet>
-        <table:table table:name="Orders"><table:table-row>{text("order_id")}{text("ordered_at")}{text("kg")}</table:table-row>
-        <table:table-row>{text("A1")}<table:table-cell office:value-type="date"
-          office:date-value="2026-04-03T14:05:00"/><table:table-cell office:value-type="float"
-          office:value="1.234"/></table:table-row>
+        <table:table table:name="Orders">
+        <table:table-row>{header}</table:table-row><table:table-row>{row}</table:table-row>
         </table:table></office:spreadsheet></office:body></office:document-content>"""
     parts = {
         "mimetype": "application/vnd.oasis.opendocument.spreadsheet",

@@ -84,6 +84,7 @@ LEFT_OUT = {
     "stt": (ROW + 1, "identifier"),
     "what": (pl.format("please ring bell {} twice", ROW), "free text"),
     "ghi_chú": (pick("gọi trước", "dễ vỡ"), "free text"),
+    "clock": (time(ORDERED).dt.to_string("%H:%M"), "times without a date"),
     "country": (pl.lit("VN"), "same for every order"),
     "spare": (pl.lit(None), "empty"),
     "sđt": (whole(900_000_000, 1000), "contact details"),
