@@ -5,7 +5,7 @@ import re
 _POSTCODE = r"\b(?:post ?code|postal|zip|zipcode|cep|plz|pin ?code|buu (?:chinh|dien))\b"
 _THING = (
     r"(?:\b(?:code|key|sku|no|nr|ref|type|category|hub|depot|warehouse|store|shop|branch|seller"
-    r"|carrier|driver|route|zone|region|district|ward|province|city|state|method|channel)"
+    r"|carrier|driver|flight|route|zone|region|district|ward|province|city|state|method|channel)"
     r"|(?:\b|seller|hub|store|shop|user|customer|product|driver)id"
     r"|(?:tracking|invoice|order|route|hub|store|zone|flight) number)$"
     r"|^(?:ma|id|loai)\b|^(?:kho|quan|quan huyen|huyen|phuong|phuong xa|tinh|tuyen|khu vuc)$"
@@ -20,7 +20,7 @@ _AFTERWARDS = (
     r"\b(?:status|delay(?:ed)?|late(?:ness)?|overdue|on ?time|delivered|cancell?(?:ed|ation)?"
     r"|picked|shipped|dispatched|arrived|completed|closed|updated|modified|signed|returned"
     r"|failed|failure|refund(?:ed)?|compensation|complaints?|attempts?|reviews?|rating|feedback"
-    r"|csat|nps|outcome|y (?:true|pred|score)|trang thai|tinh trang|danh gia|hoan tien"
+    r"|stars|csat|nps|outcome|y (?:true|pred|score)|trang thai|tinh trang|danh gia|hoan tien"
     r"|khieu nai|boi thuong|ket qua|ly do|(?:giao|phut|ngay|gio) tre|so lan giao)\b"
     r"|^(?:alert|threshold|held back|control|model version|policy version)$"
 )
