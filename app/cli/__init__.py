@@ -3,6 +3,7 @@
 Commands import what they need when they run, so that `--help` answers at once.
 """
 
+import os
 import sys
 
 import typer
@@ -34,6 +35,10 @@ cli.add_typer(admin.keys, name="keys")
 
 def run() -> None:
     """Exits with 2 for bad input, and with 1 where the machine is at fault."""
+    # Before NumPy loads. On a busy machine, threads that wait for each other made training ten
+    # times slower, and took checkout's core.
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")
     try:
         cli()
     except LatecallError as error:

@@ -34,7 +34,6 @@ def serve(
     workers: Annotated[int, typer.Option(min=1, help="Serving processes; one a core.")] = 1,
 ) -> None:
     """Serve the API and the console."""
-    _one_thread_a_process()
     _claim(host, port)
     import uvicorn
 
@@ -55,7 +54,6 @@ def serve(
 
 def demo(port: Port = 8000) -> None:
     """Try latecall on a simulated business. It touches no real installation."""
-    _one_thread_a_process()
     _claim("127.0.0.1", port)
     typer.echo("Simulating a same-day delivery business in Ho Chi Minh City, and training on it…")
     import logging
@@ -96,12 +94,6 @@ def demo(port: Port = 8000) -> None:
             server.run()
         finally:
             stopping.set()
-
-
-def _one_thread_a_process() -> None:
-    """Before NumPy loads: its threads would only fight the other workers for the cores."""
-    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
-        os.environ.setdefault(variable, "1")
 
 
 def _claim(host: str, port: int) -> None:

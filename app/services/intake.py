@@ -103,6 +103,8 @@ class Intake:
             raise TooLarge(f"An order may have at most {MOST_FIELDS} fields; this has {len(sent)}.")
         renamed = dict(sent)
         for key in sent.keys() - self._known:
+            if not key.isprintable():
+                raise BadInput.at(ascii(key), "is no usable field name; use printable UTF-8 text")
             if (name := text.field_name(key)) in self._known and name not in renamed:
                 renamed[name] = renamed.pop(key)
         return renamed

@@ -1,0 +1,57 @@
+"""Orders of the simulated business, and its history as a file."""
+
+from datetime import timedelta
+from secrets import token_hex
+
+import polars as pl
+
+from app.domain import times
+from app.ml import simulation
+
+ZONE = simulation.TIMEZONE
+
+
+def at(minutes):
+    """That many minutes from now, as the API writes times."""
+    return times.to_text(times.now() + round(minutes * times.MINUTE))
+
+
+def safe(**changes):
+    """An order with a new id and a generous promise."""
+    return {
+        "order_id": f"T-{token_hex(6)}",
+        "promised_at": at(300),
+        "hub": "Tân Bình",
+        "district": "Quận 1",
+        "service": "standard",
+        "distance_km": 2.0,
+        "rain_mm": 0,
+        "weight_kg": 1.2,
+        "order_value": 250_000,
+    } | changes
+
+
+def risky(**changes):
+    """A long way through the rain, in little time: it alerts."""
+    return safe(promised_at=at(45), distance_km=18.0, rain_mm=12) | changes
+
+
+def past(order, hours_ago, **changes):
+    """The order as placed that long ago, with a promise of 45 minutes."""
+    return (
+        order
+        | {"ordered_at": at(-60 * hours_ago), "promised_at": at(45 - 60 * hours_ago)}
+        | changes
+    )
+
+
+def recent_orders(days, *, ending_days_ago=0, **options):
+    last_day = times.local_day(times.now(), ZONE) - timedelta(days=ending_days_ago + 1)
+    return simulation.simulate(last_day - timedelta(days=days - 1), days, **options)
+
+
+def as_file(orders, path):
+    """Simulated orders as a business would export them."""
+    as_times = pl.col("ordered_at", "promised_at", "delivered_at").cast(pl.Datetime("us", "UTC"))
+    orders.drop("rescued_at").with_columns(as_times).write_parquet(path)
+    return path

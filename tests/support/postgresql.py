@@ -1,0 +1,57 @@
+"""A PostgreSQL server of the tests' own."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+from secrets import token_hex
+
+import psycopg
+
+from tests.support.installations import free_port
+
+
+def programs():
+    """The folder that holds initdb, or None. Debian keeps it off the PATH."""
+    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    found = debian[-1] if debian else shutil.which("initdb")
+    return found and Path(found).parent
+
+
+class PostgreSQL:
+    def __init__(self):
+        self.folder = Path(tempfile.mkdtemp(prefix="latecall-postgresql-"))
+        self.port = free_port()
+        # PostgreSQL refuses to run as root.
+        self._user = "nobody" if os.geteuid() == 0 else None
+        if self._user:
+            shutil.chown(self.folder, self._user)
+        self._run("initdb", "--username=latecall", "--auth=trust", "--encoding=UTF8", "--no-sync")
+        self.start()
+
+    def start(self):
+        options = f"-h 127.0.0.1 -p {self.port} -k {self.folder} -c max_connections=300"
+        self._run("pg_ctl", "start", "--wait", "--log", self.folder / "log", "--options", options)
+
+    def stop(self, mode="fast"):
+        self._run("pg_ctl", "stop", "--wait", "--mode", mode)
+
+    def remove(self):
+        self.stop("immediate")
+        shutil.rmtree(self.folder)
+
+    def new_database(self):
+        name, server = f"test_{token_hex(4)}", f"postgresql://latecall@127.0.0.1:{self.port}"
+        with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return f"{server}/{name}"
+
+    def _run(self, program, *arguments):
+        subprocess.run(
+            [programs() / program, "--pgdata", self.folder / "data", *arguments],
+            user=self._user,
+            cwd=self.folder,
+            check=True,
+            stdout=subprocess.DEVNULL,
+        )
