@@ -1,0 +1,205 @@
+"""Fill an installation with a year of simulated orders, as checkout and agents would have left it.
+
+One simulated week is scored, and then stored week after week under new ids.
+"""
+
+import argparse
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from sqlalchemy import Connection, Table
+
+from app.domain import times
+from app.domain.times import DAY, HOUR, MINUTE, Instant
+from app.ml import simulation
+from app.ml.schema import Field
+from app.services import installation as service
+from app.services import outcomes, train
+from app.settings import Settings
+from app.store import bulk, state, tables
+from benchmarks.servers import Installation
+
+WEEKS = 52
+OPEN_ALERTS = 10_000
+AGENTS = 50
+
+_WEEK = 7 * DAY
+_TRAINING_DAYS = 42
+# Far enough that the queue is still there when the installation is used again.
+_OPEN_FOR = 30 * DAY
+_SHARES_OF_RESULTS = {"reached": 0.75, "no_answer": 0.12, "dismissed": 0.03, None: 0.1}
+
+_ALERTED = pl.col("late_probability") >= pl.col("threshold")
+
+
+def filled(
+    folder: Path, database_url: str | None, orders: int, *, open_alerts: int = OPEN_ALERTS
+) -> Installation:
+    """An installation with about that many orders. One that is filled already is left as it is."""
+    installation = Installation(folder, database_url)
+    with opened(installation) as site:
+        if site.current.watermark is None:
+            _fill(site, orders, open_alerts)
+    return installation
+
+
+@contextmanager
+def opened(installation: Installation) -> Iterator[service.Installation]:
+    """The installation as the services see it, in this process."""
+    models_dir = installation.folder / "models"
+    site = service.Installation(
+        Settings(database_url=installation.database_url, models_dir=models_dir)
+    )
+    try:
+        yield site
+    finally:
+        site.database.close()
+
+
+def simulated(orders: int, *, days: int, seed: int = 0) -> pl.DataFrame:
+    """About that many orders, from the days before today."""
+    first_day = times.local_day(times.now(), simulation.TIMEZONE) - timedelta(days=days)
+    return simulation.simulate(first_day, days, orders_a_day=orders // days, seed=seed)
+
+
+def _fill(site: service.Installation, orders: int, open_alerts: int) -> None:
+    history = simulation.as_history(simulated(400 * _TRAINING_DAYS, days=_TRAINING_DAYS))
+    manifest = train.train(site, history, source="simulated orders").manifest
+    # The year below stands in for the training history, which is therefore not imported.
+    with site.database.write() as connection:
+        state.activate(connection, manifest.version, "benchmark", times.now())
+    site.refresh()
+
+    week, now = _decided_week(site, orders // WEEKS), times.now()
+    random = np.random.default_rng(0)
+    year = _year(week, now, open_alerts)
+    with site.database.write() as connection:
+        if site.database.is_sqlite:
+            connection.exec_driver_sql("PRAGMA cache_size = -1000000")
+        for some in year.iter_slices(100_000):
+            _store(connection, site, _lived(site, some, now, random))
+    if not site.database.is_sqlite:
+        with site.database.read() as connection:
+            # What autovacuum would have done in the course of the year.
+            connection.execution_options(isolation_level="AUTOCOMMIT")
+            connection.exec_driver_sql("VACUUM ANALYZE")
+    outcomes.record(site, week.select("order_id", "delivered_at", "cancelled_at").clear(), now)
+
+
+def _decided_week(site: service.Installation, orders: int) -> pl.DataFrame:
+    frame = simulation.as_history(simulated(orders, days=7, seed=1)).frame
+    model = site.active_model()
+    scores, features = model.score(frame.to_dict(as_series=False), [None] * frame.height)
+    return frame.with_columns(
+        late_probability=scores,
+        threshold=site.policy.effective_threshold,
+        policy_version=site.current.policy_version,
+        model_version=pl.lit(model.version),
+        features=pl.Series([row.tobytes() for row in features]),
+    )
+
+
+def _year(week: pl.DataFrame, now: Instant, open_alerts: int) -> pl.DataFrame:
+    """The orders up to now. Those of the latest alerts are on their way, with a distant promise."""
+    moments = pl.col("ordered_at", "promised_at", "delivered_at")
+    weeks = (week.with_columns(moments + n * _WEEK) for n in range(-WEEKS, 2))
+    year = pl.concat(weeks).filter(pl.col("ordered_at") < now).tail(WEEKS * week.height)
+    waiting = _ALERTED & (_ALERTED.cum_sum(reverse=True) <= open_alerts)
+    return year.with_columns(
+        waiting=waiting,
+        promised_at=pl.col("promised_at") + waiting * _OPEN_FOR,
+        delivered_at=pl.when(~waiting, pl.col("delivered_at") <= now).then("delivered_at"),
+    )
+
+
+def _lived(
+    site: service.Installation, orders: pl.DataFrame, now: Instant, random: np.random.Generator
+) -> pl.DataFrame:
+    """With ids, customers and calls. Contact details last as long as the policy keeps them."""
+    count = orders.height
+    ended = pl.coalesce("delivered_at", "promised_at")
+    kept = ended > now - round(site.policy.contact_retention_days * DAY) + HOUR
+    number = pl.lit(pl.Series(random.integers(10**7, size=count))).cast(pl.String).str.zfill(7)
+    phone = pl.when(kept).then("+8490" + number)
+    core = [Field(name=name, kind="time") for name in ("ordered_at", "promised_at")]
+    results = random.choice(len(_SHARES_OF_RESULTS), count, p=list(_SHARES_OF_RESULTS.values()))
+    return orders.with_columns(
+        order_id=pl.Series([random.bytes(16 * count)])
+        .bin.encode("hex")
+        .str.extract_all(".{32}")[0],
+        decided_at="ordered_at",
+        fields=pl.struct(f.as_sent() for f in (*core, *simulation.FIELDS)).struct.json_encode(),
+        phone=phone,
+        contact=pl.when(kept).then(
+            pl.struct(name="Khách mô phỏng " + number, phone=phone).struct.json_encode()
+        ),
+        result=pl.when(~pl.col("waiting")).then(pl.Series(list(_SHARES_OF_RESULTS))[results]),
+        caller="agent-" + pl.Series(random.integers(AGENTS, size=count)).cast(pl.String),
+    )
+
+
+def _store(connection: Connection, site: service.Installation, orders: pl.DataFrame) -> None:
+    result, called_at = pl.col("result"), pl.col("ordered_at") + 5 * MINUTE
+    resolved = result.is_in(["reached", "dismissed"]).fill_null(False)
+    closed = ~resolved & ~pl.col("waiting")
+    in_time = pl.col("delivered_at") <= pl.col("promised_at")
+    alerts = orders.filter(_ALERTED).with_columns(
+        expected_saving=site.policy.expected_saving(pl.col("late_probability")),
+        created_at="ordered_at",
+        updated_at=pl.when(resolved)
+        .then(called_at)
+        .when(closed)
+        .then(pl.min_horizontal("delivered_at", "promised_at"))
+        .otherwise("ordered_at"),
+        status=pl.when(resolved)
+        .then(pl.lit("resolved"))
+        .when(closed)
+        .then(pl.lit("closed"))
+        .otherwise(pl.lit("open")),
+        agent=pl.when(resolved).then("caller"),
+        attempts=result.is_in(["reached", "no_answer"]).fill_null(False).cast(pl.Int64),
+        closed_reason=pl.when(closed & in_time)
+        .then(pl.lit("delivered"))
+        .when(closed)
+        .then(pl.lit("expired")),
+    )
+    worked, nobody = alerts.drop_nulls("result"), pl.lit(None, pl.String)
+    events = [
+        worked.select("order_id", at=called_at - MINUTE, action=pl.lit("claimed"), agent="caller"),
+        worked.select("order_id", at=called_at, action="result", agent="caller"),
+        alerts.filter(closed).select(
+            "order_id", at="updated_at", action="closed_reason", agent=nobody
+        ),
+    ]
+    _append(connection, tables.orders, orders)
+    _append(connection, tables.alerts, alerts)
+    _append(connection, tables.alert_events, pl.concat(events).sort("at"))
+
+
+def _append(connection: Connection, table: Table, frame: pl.DataFrame) -> None:
+    columns = [name for name in frame.columns if name in table.c]
+    bulk.append(connection, table, columns, frame.select(columns).rows())
+
+
+def add_options(parser: argparse.ArgumentParser, *, orders: int) -> None:
+    add = parser.add_argument
+    add("--orders", type=int, default=orders, help="how many to store (default: %(default)s)")
+    add("--folder", type=Path, required=True, help="the installation's; a filled one is reused")
+    add("--database", metavar="URL", help="a PostgreSQL database (default: SQLite in the folder)")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks.stored_orders", description=__doc__)
+    add_options(parser, orders=1_000_000)
+    options = parser.parse_args()
+    installation = filled(options.folder, options.database, options.orders)
+    for name, value in installation.env.items():
+        print(f"export {name}={value}")
+
+
+if __name__ == "__main__":
+    main()
