@@ -5,7 +5,7 @@ from typing import Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, computed_field
 
 from app.domain import intervals
 from app.domain.costs import Costs
@@ -15,11 +15,43 @@ from app.domain.times import Timestamp
 State: TypeAlias = Literal["ok", "warning", "failing"]
 
 
+# By code. The console translates these, so each is whole, with named places for its values.
+SENTENCES = {
+    "no_model": "No model is active, so checkout gets no answers. Train one, or activate one.",
+    "model_damaged": "The active model, {version}, cannot be loaded. Restore its folder, or "
+    "activate another model.",
+    "orders_stopped": "No order has come since {since}. Check that checkout still calls /predict.",
+    "orders_refused": "{count} orders were refused in the last three hours over {field}, and got "
+    "no score. The 422 answers tell the order system what to correct.",
+    "field_null": "{share} of recent orders have no {field}, against {usual} in training. Check "
+    "that the order system still fills it in.",
+    "field_unseen": "{share} of recent orders have a {field} that training never saw, such as "
+    "{value}. Check its spelling, or train again.",
+    "field_stuck": "{share} of recent orders have the same {field}: {value}. Check that the order "
+    "system is not sending a default.",
+    "field_shifted": "{field} is now about {value}, against {usual} in training. Check its unit in "
+    "the order system; if the change is real, train again.",
+    "outcomes_stopped": "No outcome has come since {since}, while orders still do. Until the order "
+    "system posts outcomes again, reports are wrong or stand still, and scores are less sharp.",
+    "watermark_stalled": "Outcomes come, but complete_through does not move. Send it with each "
+    "full list: without it, undelivered orders stay pending, and scores are less sharp.",
+    "miscalibrated": "{share} of recent orders were late, where the model expected {usual}. Train "
+    "again on the stored orders, and compare the two models.",
+    "not_saving": "Recent alerts cost {amount} more than having no model. Check the threshold, and "
+    "train again. Alerts that rescue orders look needless here; a control group shows them.",
+}
+
+
 class Finding(BaseModel):
     code: str
     field: str | None = None
-    message: str
     severity: Literal["warning", "failing"] = "warning"
+    values: dict[str, str] = {}
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def message(self) -> str:
+        return SENTENCES[self.code].format(field=self.field, **self.values)
 
 
 class Estimate(BaseModel):

@@ -5,13 +5,13 @@ and distances may not. Nothing here is a significance test: more orders never ma
 """
 
 import math
-from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 import polars as pl
 from pydantic import BaseModel
 
+from app.domain.health import Finding
 from app.domain.times import DAY
 from app.ml.schema import Field
 
@@ -19,12 +19,6 @@ FEWEST_ORDERS = 50
 
 # A share must rise this far above the worst day of training.
 _RISE = 0.2
-
-
-@dataclass(frozen=True)
-class Drift:
-    code: Literal["field_null", "field_unseen", "field_shifted"]
-    message: str
 
 
 class Usual(BaseModel, frozen=True):
@@ -58,31 +52,27 @@ class Usual(BaseModel, frozen=True):
         worst = days.max().row(0, named=True)
         return cls.model_validate({name: n for name, n in worst.items() if n is not None})
 
-    def drift(self, field: Field, recent: pl.Series) -> Drift | None:
+    def drift(self, field: Field, recent: pl.Series) -> Finding | None:
         null = recent.null_count() / len(recent)
         # A field that was missing for some days of training is still worth a word when it goes.
         usual = min(self.most_null, field.null_share + 0.5)
         if null > usual + min(_RISE, (1 - usual) / 2):
-            return Drift(
-                "field_null",
-                f"{null:.0%} of recent orders have no {field.name}, against "
-                f"{field.null_share:.0%} in training. Check that the order system still fills it.",
+            return _finding(
+                "field_null", field, share=f"{null:.0%}", usual=f"{field.null_share:.0%}"
             )
         known = recent.drop_nulls()
         if len(known) < FEWEST_ORDERS / 2 or field.kind == "time":
             return None
         return self._of_number(field, known) if field.percentiles else self._of_text(field, known)
 
-    def _of_number(self, field: Field, known: pl.Series) -> Drift | None:
+    def _of_number(self, field: Field, known: pl.Series) -> Finding | None:
         values = known.to_numpy()
         least, greatest = field.usual_range()
         median = float(np.median(values))
         if np.mean((values < least) | (values > greatest)) < 0.5 and self._is_usual(field, median):
             return None
-        return Drift(
-            "field_shifted",
-            f"{field.name} is now about {median:,.4g}, against {field.percentiles[50]:,.4g} in "
-            "training. Check its unit in the order system; if the change is real, train again.",
+        return _finding(
+            "field_shifted", field, value=_figure(median), usual=_figure(field.percentiles[50])
         )
 
     def _is_usual(self, field: Field, median: float) -> bool:
@@ -98,23 +88,17 @@ class Usual(BaseModel, frozen=True):
         floor = max(low - margin, low / 3) if field.percentiles[0] > 0 else low - margin
         return floor <= median <= high + margin
 
-    def _of_text(self, field: Field, known: pl.Series) -> Drift | None:
+    def _of_text(self, field: Field, known: pl.Series) -> Finding | None:
         new = known.filter(~known.is_in(list(field.shares)))
         # Training keeps only its commonest values; the rest look new without being so.
         unlisted = 1 - math.fsum(field.shares.values())
         if len(new) / len(known) > self.most_new + unlisted + _RISE:
-            return Drift(
-                "field_unseen",
-                f"{len(new) / len(known):.0%} of recent orders have a {field.name} that training "
-                f"never saw, such as {new[0]!r}. Check its spelling, or train again.",
+            return _finding(
+                "field_unseen", field, share=f"{len(new) / len(known):.0%}", value=new[0]
             )
         value, count = known.value_counts(sort=True, name="_count").row(0)
         if count / len(known) > max(self.most_of_one_value + _RISE, 0.9):
-            return Drift(
-                "field_shifted",
-                f"{count / len(known):.0%} of recent orders have the {field.name} {value!r}. "
-                "Check that the order system is not sending a default.",
-            )
+            return _finding("field_stuck", field, share=f"{count / len(known):.0%}", value=value)
         return None
 
 
@@ -124,3 +108,11 @@ def _days(frame: pl.DataFrame) -> pl.Expr:
     a_day = frame.height * DAY // span if span > DAY else 0
     runs = max(frame.height // max(a_day, FEWEST_ORDERS), 1)
     return pl.int_range(pl.len(), dtype=pl.Int64) * runs // pl.len()
+
+
+def _finding(code: str, field: Field, **values: str) -> Finding:
+    return Finding(code=code, field=field.name, values=values)
+
+
+def _figure(number: float) -> str:
+    return f"{number:,.0f}" if abs(number) >= 1000 else f"{number:.3g}"
