@@ -9,9 +9,10 @@ from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
 
+import httpx
 import numpy as np
 import polars as pl
-from sqlalchemy import Connection, Table
+from sqlalchemy import Connection, Table, func, select
 
 from app.domain import times
 from app.domain.times import DAY, HOUR, MINUTE, Instant
@@ -60,6 +61,23 @@ def opened(installation: Installation) -> Iterator[service.Installation]:
         site.database.close()
 
 
+def describe(installation: Installation) -> str:
+    with opened(installation) as site, site.database.read() as connection:
+        orders, alerts = (
+            connection.scalar(select(func.max(table.c.id)))
+            for table in (tables.orders, tables.alerts)
+        )
+        version = ".".join(map(str, connection.dialect.server_version_info or ()))
+    name = "SQLite" if site.database.is_sqlite else "PostgreSQL"
+    return f"{name} {version} with {orders:,} simulated orders and {alerts:,} alerts."
+
+
+def report_all_outcomes(client: httpx.Client) -> None:
+    """Bring the watermark up to now, without which scores have no live conditions."""
+    outcomes = {"outcomes": [], "complete_through": times.to_text(times.now())}
+    client.post("/outcomes", json=outcomes).raise_for_status()
+
+
 def simulated(orders: int, *, days: int, seed: int = 0) -> pl.DataFrame:
     """About that many orders, from the days before today."""
     first_day = times.local_day(times.now(), simulation.TIMEZONE) - timedelta(days=days)
@@ -76,7 +94,7 @@ def _fill(site: service.Installation, orders: int, open_alerts: int) -> None:
 
     week, now = _decided_week(site, orders // WEEKS), times.now()
     random = np.random.default_rng(0)
-    year = _year(week, now, open_alerts)
+    year = _year(week, now, min(open_alerts, orders // 5))
     with site.database.write() as connection:
         if site.database.is_sqlite:
             connection.exec_driver_sql("PRAGMA cache_size = -1000000")
@@ -93,9 +111,9 @@ def _fill(site: service.Installation, orders: int, open_alerts: int) -> None:
 def _decided_week(site: service.Installation, orders: int) -> pl.DataFrame:
     frame = simulation.as_history(simulated(orders, days=7, seed=1)).frame
     model = site.active_model()
-    scores, features = model.score(frame.to_dict(as_series=False), [None] * frame.height)
+    _, features = model.score(frame.to_dict(as_series=False), [None] * frame.height)
     return frame.with_columns(
-        late_probability=scores,
+        late_probability=model.score_frame(frame, frame, times.now()),
         threshold=site.policy.effective_threshold,
         policy_version=site.current.policy_version,
         model_version=pl.lit(model.version),
@@ -167,17 +185,17 @@ def _store(connection: Connection, site: service.Installation, orders: pl.DataFr
         .when(closed)
         .then(pl.lit("expired")),
     )
-    worked, nobody = alerts.drop_nulls("result"), pl.lit(None, pl.String)
+    worked = alerts.drop_nulls("result")
+    note = pl.when(pl.col("phone").str.ends_with("0")).then(pl.lit("Will wait at home."))
+    order = pl.col("order_id", "ordered_at")
     events = [
-        worked.select("order_id", at=called_at - MINUTE, action=pl.lit("claimed"), agent="caller"),
-        worked.select("order_id", at=called_at, action="result", agent="caller"),
-        alerts.filter(closed).select(
-            "order_id", at="updated_at", action="closed_reason", agent=nobody
-        ),
+        worked.select(order, at=called_at - MINUTE, action=pl.lit("claimed"), agent="caller"),
+        worked.select(order, at=called_at, action="result", agent="caller", note=note),
+        alerts.filter(closed).select(order, at="updated_at", action="closed_reason"),
     ]
     _append(connection, tables.orders, orders)
     _append(connection, tables.alerts, alerts)
-    _append(connection, tables.alert_events, pl.concat(events).sort("at"))
+    _append(connection, tables.alert_events, pl.concat(events, how="diagonal").sort("at"))
 
 
 def _append(connection: Connection, table: Table, frame: pl.DataFrame) -> None:

@@ -19,9 +19,9 @@ from app.services import orders, queue
 from app.services.installation import Installation
 from app.services.intake import Intake
 from app.services.retries import read_again
-from app.store import alerts
+from app.store import alert_pages, alerts
 from app.store import orders as stored_orders
-from app.store.alerts import Search, Sort
+from app.store.alert_pages import Position, Search, Sort
 from app.store.orders import Decided
 
 _Whole = Annotated[int, Field(strict=True, ge=0, lt=2**63)]
@@ -73,7 +73,7 @@ def search(site: Installation, query: AlertQuery) -> AlertPage:
         updated_since=since,
     )
     with site.database.read() as connection:
-        found = alerts.page(connection, wanted, query.sort, _position(query), query.limit + 1)
+        found = alert_pages.page(connection, wanted, query.sort, _position(query), query.limit + 1)
     page = found[: query.limit]
     cursor = urlsafe_b64encode(orjson.dumps([query.sort, *page[-1].position])) if page else b""
     return AlertPage(
@@ -121,7 +121,7 @@ def _intake(model: Any) -> Intake:
     return Intake(model.manifest)
 
 
-def _position(query: AlertQuery) -> tuple[float, int] | None:
+def _position(query: AlertQuery) -> Position | None:
     if not query.cursor:
         return None
     try:

@@ -19,10 +19,14 @@ def ended_before(connection: Connection, cutoff: Instant, limit: int) -> list[st
     """Orders with details still kept, whose outcome or, with none, promise came before then."""
     ends = ("delivered_at", "cancelled_at", "moved_promise", "promised_at", "ordered_at")
     ended = select(orders.c.order_id).where(func.coalesce(*orders.c[*ends]) < cutoff).limit(limit)
-    noted = select(alert_events.c.order_id).where(alert_events.c.note.is_not(None))
-    with_contact = ended.where(orders.c.contact.is_not(None), orders.c.ordered_at < cutoff)
-    with_notes = ended.where(orders.c.order_id.in_(noted))
-    return [*connection.scalars(with_contact), *connection.scalars(with_notes)]
+    noted = ended.join(alert_events, alert_events.c.order_id == orders.c.order_id)
+    expired: list[str] = []
+    for query, detail in ((ended, orders.c.contact), (noted, alert_events.c.note)):
+        # In the order of the detail's partial index, so that no other is used.
+        ordered_at = detail.table.c.ordered_at
+        kept = query.where(detail.is_not(None), ordered_at < cutoff).order_by(ordered_at)
+        expired += connection.scalars(kept)
+    return expired
 
 
 def forget_old_pages(database: Database) -> None:

@@ -20,12 +20,12 @@ metadata = MetaData()
 # SQLite numbers rows by itself only in a column declared exactly INTEGER.
 _Serial = BigInteger().with_variant(Integer(), "sqlite")
 
-# A query uses a partial index only where it spells out the index's condition, with no parameters.
-IN_QUEUE = "status IN ('open', 'claimed')"
+# An alert with no promise comes last. A query uses the index only if it has this very expression.
+DEADLINE = f"coalesce(promised_at, {2**62})"
 
 
-def _partial(name: str, column: str, where: str) -> Index:
-    return Index(name, column, sqlite_where=text(where), postgresql_where=text(where))
+def _partial(name: str, *columns: str, where: str) -> Index:
+    return Index(name, *columns, sqlite_where=text(where), postgresql_where=text(where))
 
 
 state = Table(
@@ -105,7 +105,7 @@ orders = Table(
     Column("fields", Text),
     Column("contact", Text),
     Index("orders_by_time", "ordered_at"),
-    _partial("orders_with_contact", "ordered_at", "contact IS NOT NULL"),
+    _partial("orders_with_contact", "ordered_at", where="contact IS NOT NULL"),
 )
 
 alerts = Table(
@@ -132,12 +132,14 @@ alerts = Table(
     CheckConstraint(
         "(status = 'claimed') = (lease_expires_at IS NOT NULL)", name="claimed_means_leased"
     ),
-    Index("alerts_by_time", "ordered_at"),
-    Index("alerts_by_change", "updated_at"),
-    _partial("queue_by_saving", "expected_saving", IN_QUEUE),
-    _partial("queue_by_promise", "promised_at", IN_QUEUE),
-    _partial("alerts_by_lease", "lease_expires_at", "lease_expires_at IS NOT NULL"),
-    _partial("alerts_by_phone", "phone", "phone IS NOT NULL"),
+    Index("alerts_by_time", "ordered_at", "id"),
+    Index("alerts_by_change", "updated_at", "id"),
+    # Status first: checkout and the queue then touch only the small part that is open.
+    Index("alerts_by_saving", "status", "expected_saving", "id"),
+    Index("alerts_by_promise", "status", text(DEADLINE), "id"),
+    _partial("alerts_by_lease", "lease_expires_at", where="lease_expires_at IS NOT NULL"),
+    _partial("alerts_by_agent", "agent", "id", where="agent IS NOT NULL"),
+    _partial("alerts_by_phone", "phone", where="phone IS NOT NULL"),
 )
 
 alert_events = Table(
@@ -145,12 +147,14 @@ alert_events = Table(
     metadata,
     Column("id", _Serial, primary_key=True),
     Column("order_id", Text, nullable=False),
+    # Its order's, so that notes old enough to erase are found without reading the newer ones.
+    Column("ordered_at", BigInteger, nullable=False),
     Column("at", BigInteger, nullable=False),
     Column("action", Text, nullable=False),
     Column("agent", Text),
     Column("note", Text),
     Index("events_by_order", "order_id"),
-    _partial("events_with_note", "order_id", "note IS NOT NULL"),
+    _partial("events_with_note", "ordered_at", where="note IS NOT NULL"),
 )
 
 webhooks = Table(

@@ -25,6 +25,7 @@ def upgrade() -> None:
         "alert_events",
         sa.Column("id", _SERIAL, nullable=False),
         sa.Column("order_id", sa.Text(), nullable=False),
+        sa.Column("ordered_at", sa.BigInteger(), nullable=False),
         sa.Column("at", sa.BigInteger(), nullable=False),
         sa.Column("action", sa.Text(), nullable=False),
         sa.Column("agent", sa.Text()),
@@ -35,7 +36,7 @@ def upgrade() -> None:
     op.create_index(
         "events_with_note",
         "alert_events",
-        ["order_id"],
+        ["ordered_at"],
         sqlite_where=sa.text("note IS NOT NULL"),
         postgresql_where=sa.text("note IS NOT NULL"),
     )
@@ -64,7 +65,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("order_id"),
     )
-    op.create_index("alerts_by_change", "alerts", ["updated_at"])
+    op.create_index("alerts_by_change", "alerts", ["updated_at", "id"])
     op.create_index(
         "alerts_by_lease",
         "alerts",
@@ -79,20 +80,17 @@ def upgrade() -> None:
         sqlite_where=sa.text("phone IS NOT NULL"),
         postgresql_where=sa.text("phone IS NOT NULL"),
     )
-    op.create_index("alerts_by_time", "alerts", ["ordered_at"])
     op.create_index(
-        "queue_by_promise",
+        "alerts_by_agent",
         "alerts",
-        ["promised_at"],
-        sqlite_where=sa.text("status IN ('open', 'claimed')"),
-        postgresql_where=sa.text("status IN ('open', 'claimed')"),
+        ["agent", "id"],
+        sqlite_where=sa.text("agent IS NOT NULL"),
+        postgresql_where=sa.text("agent IS NOT NULL"),
     )
+    op.create_index("alerts_by_time", "alerts", ["ordered_at", "id"])
+    op.create_index("alerts_by_saving", "alerts", ["status", "expected_saving", "id"])
     op.create_index(
-        "queue_by_saving",
-        "alerts",
-        ["expected_saving"],
-        sqlite_where=sa.text("status IN ('open', 'claimed')"),
-        postgresql_where=sa.text("status IN ('open', 'claimed')"),
+        "alerts_by_promise", "alerts", ["status", sa.text(f"coalesce(promised_at, {2**62})"), "id"]
     )
     op.create_table(
         "keys",
