@@ -11,7 +11,8 @@ from sqlalchemy import Connection, Select, Table, bindparam, update
 _ROWS_A_STATEMENT = 64
 _IDS_A_QUERY = 1024
 _ROWS_A_TRANSACTION = 1000
-_ROWS_A_FETCH = 50_000
+# So few that they stay in the processor's cache, and are gone before the garbage collector looks.
+_ROWS_A_FETCH = 500
 _DTYPES = {int: pl.Int64, float: pl.Float64, str: pl.String, bool: pl.Boolean}
 
 
@@ -65,7 +66,7 @@ def frame(connection: Connection, query: Select[*tuple[Any, ...]]) -> pl.DataFra
         pl.DataFrame(list(zip(*rows, strict=True)), schema=schema, orient="col")
         for rows in result.partitions(_ROWS_A_FETCH)
     ]
-    return pl.concat(pieces) if pieces else pl.DataFrame(schema=schema)
+    return pl.concat(pieces, rechunk=True) if pieces else pl.DataFrame(schema=schema)
 
 
 def in_turns(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
