@@ -6,7 +6,6 @@ Needs Linux, two cores and wrk. The first run installs the peers in benchmarks/.
 import argparse
 import shutil
 import sys
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,7 +15,7 @@ from benchmarks import olist
 from benchmarks.contestant import BATCH_SIZE, Contestant, Load
 from benchmarks.latecall import Latecall
 from benchmarks.peers import lineup
-from benchmarks.servers import BenchmarkError, Installation
+from benchmarks.servers import BenchmarkError, Installation, progress, scratch
 from benchmarks.standings import Standings, hardware
 
 LOADS = [
@@ -82,17 +81,12 @@ def race(
     return standings
 
 
-def progress(message: str) -> None:
-    print(message, file=sys.stderr)
-
-
 def main() -> None:
     options = parse_options()
     history = olist.history_until_now(options.history)
     orders = olist.new_orders(history, DISTINCT_ORDERS)
-    # The usual temporary folder is often in memory, where a durable commit costs nothing.
-    with tempfile.TemporaryDirectory(prefix="latecall-checkout-", dir="/var/tmp") as scratch:
-        contestants = prepare(options, history, Path(scratch))
+    with scratch() as folder:
+        contestants = prepare(options, history, folder)
         standings = race(contestants, orders, rounds=options.rounds, seconds=options.seconds)
         method = (
             f"Medians of {options.rounds} × {options.seconds} s, the server on one core and wrk "

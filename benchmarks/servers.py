@@ -1,7 +1,6 @@
 """Servers to measure: each on loopback, with all its processes on one core."""
 
 import os
-import re
 import secrets
 import signal
 import socket
@@ -16,8 +15,11 @@ from pathlib import Path
 
 import httpx
 
+from benchmarks import processes
+
 HOST = "127.0.0.1"
 SERVER_CORE = 0
+ALL_CORES = ",".join(map(str, os.sched_getaffinity(0)))
 START_SECONDS = 120
 STOP_SECONDS = 30
 
@@ -32,6 +34,7 @@ class BenchmarkError(Exception):
 class Server:
     url: str
     pid: int
+    log: Path
 
     def client(self, key: str | None = None) -> httpx.Client:
         headers = {"Authorization": f"Bearer {key}"} if key else {}
@@ -39,9 +42,7 @@ class Server:
         return httpx.Client(base_url=self.url, headers=headers, timeout=120, trust_env=False)
 
     def resident_megabytes(self) -> float:
-        status = Path(f"/proc/{self.pid}/status").read_text()
-        (kibibytes,) = re.findall(r"VmRSS:\s*(\d+)", status)
-        return int(kibibytes) * 1024 / 1e6
+        return processes.megabytes(self.pid)
 
 
 def free_port() -> int:
@@ -49,8 +50,8 @@ def free_port() -> int:
         return listener.getsockname()[1]
 
 
-def pinned(core: int, command: Command) -> list[str]:
-    return ["taskset", "--cpu-list", str(core), *map(str, command)]
+def pinned(cores: int | str, command: Command) -> list[str]:
+    return ["taskset", "--cpu-list", str(cores), *map(str, command)]
 
 
 def run(command: Command, *, folder: Path, env: Mapping[str, str], stdin: str = "") -> str:
@@ -66,12 +67,18 @@ def run(command: Command, *, folder: Path, env: Mapping[str, str], stdin: str = 
 
 @contextmanager
 def serve(
-    command: Command, *, port: int, ready_path: str, folder: Path, env: Mapping[str, str]
+    command: Command,
+    *,
+    port: int,
+    ready_path: str,
+    folder: Path,
+    env: Mapping[str, str],
+    cores: int | str = SERVER_CORE,
 ) -> Iterator[Server]:
     """Start a command that listens on `port`, and wait until `ready_path` answers 200."""
     with tempfile.NamedTemporaryFile(dir=folder, suffix=".log") as log:
         process = subprocess.Popen(
-            pinned(SERVER_CORE, command),
+            pinned(cores, command),
             cwd=folder,
             env={**os.environ, **env},
             stdin=subprocess.DEVNULL,
@@ -80,9 +87,9 @@ def serve(
             start_new_session=True,
         )
         try:
-            server = Server(f"http://{HOST}:{port}", process.pid)
+            server = Server(f"http://{HOST}:{port}", process.pid, Path(log.name))
             if not _becomes_ready(server, process, ready_path):
-                output = Path(log.name).read_text()[-4000:]
+                output = server.log.read_text()[-4000:]
                 raise BenchmarkError(f"{command[0]} did not become ready:\n{output}")
             yield server
         finally:
@@ -130,8 +137,25 @@ class Installation:
         return run([self.program, *arguments], folder=self.folder, env=self.env)
 
     def serve(
-        self, *options: str | int, ready_path: str = "/health/ready"
+        self,
+        *options: str | int,
+        command: str = "serve",
+        ready_path: str = "/health/ready",
+        cores: int | str = SERVER_CORE,
     ) -> AbstractContextManager[Server]:
         port = free_port()
-        command = [self.program, "serve", "--host", HOST, "--port", port, *options]
-        return serve(command, port=port, ready_path=ready_path, folder=self.folder, env=self.env)
+        words = [self.program, command, "--port", port, *options]
+        return serve(
+            words, port=port, ready_path=ready_path, folder=self.folder, env=self.env, cores=cores
+        )
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    # The usual temporary folder is often in memory, where a durable commit costs nothing.
+    with tempfile.TemporaryDirectory(prefix="latecall-benchmark-", dir="/var/tmp") as folder:
+        yield Path(folder)
+
+
+def progress(message: str) -> None:
+    print(message, file=sys.stderr)
