@@ -17,7 +17,7 @@ DURATION, SPREAD, RISK = range(3)
 
 _KNOTS = [0, 0.05, 0.2, 0.4, 0.6, 0.8, 0.95, 0.99, 1]
 # How many orders' worth of "no effect" each effect starts from. Noisier answers need more.
-_PENALTY = {DURATION: 20, SPREAD: 300, RISK: 200}
+_PENALTY = {DURATION: 30, SPREAD: 600, RISK: 400}
 _LEAST_SPREAD = 0.3
 _SLICE = 65_536
 

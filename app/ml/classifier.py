@@ -10,7 +10,6 @@ from app.ml.features import LIVE
 from app.ml.plain import Floats, Plain, Rows
 
 _TREES = 40
-_FEWEST_FOR_TREES = 2000
 _BOOSTING = {
     "objective": "cross_entropy",
     "learning_rate": 0.2,
@@ -53,8 +52,6 @@ class Head(Plain):
         monotone = np.zeros(inputs.shape[1], int)
         monotone[[*rising, -1]] = 1
         settings = _BOOSTING | {"monotone_constraints": monotone.tolist()}
-        if len(rows) < _FEWEST_FOR_TREES:
-            return self
         booster = lightgbm.train(
             settings, lightgbm.Dataset(inputs, y_true, init_score=linear), _TREES
         )

@@ -25,9 +25,11 @@ _LATE, _DELAY = len(CHECKPOINTS), len(CHECKPOINTS) + 1
 _MEASURES = len(CHECKPOINTS) + 2
 
 _STEPS = [n * MINUTE for n in (5, 10, 15, 30)] + [n * HOUR for n in (1, 2, 3, 6, 12, 24)]
-_WINDOWS = (1.25, 2.5, 6)
+_WINDOWS = (1, 2.3, 6)
 """In typical durations: hours for same-day work, weeks for parcels."""
-_PRIOR_ORDERS = 10
+_JUST_NOW = 0.4
+_PRIOR_ORDERS = 7
+_MISSED_BY_CHANCE = 10
 _FEWEST_TO_QUOTE = 5
 _FEWEST_ORDERS = 20
 _SNAPSHOTS_AT_ONCE = 32
@@ -131,7 +133,7 @@ class Conditions(Plain):
         missed = expected.searchsorted(as_of) - expected.searchsorted(latest.clip(as_of - reach))
         placed = line.ordered_at.searchsorted
         recent = placed(as_of) - placed(as_of - self.plan.lookback)
-        share = np.where(missed > _PRIOR_ORDERS, missed / recent.clip(1), 0)
+        share = np.where(missed > _MISSED_BY_CHANCE, missed / recent.clip(1), 0)
         return np.where(recent < _FEWEST_ORDERS, np.inf, share)
 
     def known(self, past: Past, as_of: Ints) -> Mask:
@@ -143,25 +145,27 @@ class Conditions(Plain):
         return from_log(usual, self.typical)
 
     def _tallies(self, past: Past, moments: Moments) -> list[Tally]:
-        """One for each measure in each window, and last the open orders."""
+        """Each measure in each window, then as of just now; last the open and the overdue."""
         line = past.timeline
 
         def rank(elapsed: Floats | int) -> Ints:
             return moments.rank(line.ordered_at + elapsed)
 
         deadlines = [self._checkpoint(past.baseline, which) for which in range(len(CHECKPOINTS))]
-        measures: list[tuple[Ints, Floats | Mask]] = [
-            (rank(np.where(deadline <= line.watched, deadline, np.inf)), line.duration > deadline)
+        measures: list[tuple[Floats, Floats | Mask]] = [
+            (np.where(deadline <= line.watched, deadline, np.inf), line.duration > deadline)
             for deadline in (*deadlines, line.window)
         ]
-        measures.append((rank(line.duration), delay(line, self.typical)))
+        measures.append((line.duration, delay(line, self.typical)))
+        learnt = [(rank(when), value) for when, value in measures]
         ends = [rank(window) for window in self.plan.windows]
+        fades = [rank(when + _JUST_NOW * self.typical).clip(max=ends[-1]) for when, _ in measures]
         # An order long past its promise is lost, and says nothing about today.
         closed = np.minimum(np.minimum(line.duration, line.watched), 2 * line.window)
-        closes = np.minimum(rank(closed), ends[-1])
-        every = np.ones(len(closes))
+        closes, every = rank(closed).clip(max=ends[-1]), np.ones(len(closed))
         return [
-            *(tally(start, end, value) for end in ends for start, value in measures),
+            *(tally(start, end, value) for end in ends for start, value in learnt),
+            *(tally(start, end, value) for (start, value), end in zip(learnt, fades, strict=True)),
             tally(rank(0), closes, every),
             tally(rank(line.window), closes, every),
         ]
@@ -182,7 +186,7 @@ class Conditions(Plain):
             elif (window, measure) == (2, _LATE):
                 shown[snapshot.LATE] = _share(total, count)
         shown[snapshot.RECENT_DELAY] = measurements[_DELAY]
-        shown[snapshot.LASTING_DELAY] = measurements[2 * _MEASURES + _DELAY]
+        shown[snapshot.LATEST_DELAY] = measurements[_DELAY - _MEASURES]
         return measurements.T[cells.of_wanted], shown.T.astype(np.float32)[cells.of_wanted]
 
 

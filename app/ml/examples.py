@@ -26,9 +26,23 @@ _MOST_EXAMPLES = 250_000
 _MOST_RECENT = 1_000_000
 _MOST_FOR_KEYS = 80_000
 _FOLDS = 3
+_LEAST_PERIODS = 12
+_LONGEST_OVERRUN = 1.5
+"""In windows. Past this, how much longer an order took says little about others like it."""
 _SURVIVAL = np.array(
     [0.002, 0.01, 0.03, *np.arange(0.1, 0.91, 0.1), 0.94, 0.97, 0.985, 0.995, 0.999]
 )
+
+
+@dataclass(frozen=True)
+class Course:
+    """What a history with delivery times adds."""
+
+    timeline: Timeline
+    known_for: Floats
+    """How long each order had been followed when the history ended."""
+    past: Past
+    """Every order that the examples' conditions depend on."""
 
 
 @dataclass(frozen=True)
@@ -39,13 +53,15 @@ class Examples:
     baseline: Floats
     """Of each order, from a fit that left its period out, as a new order's would be."""
     late: Floats
-    timeline: Timeline | None
-    past: Past | None
+    """NaN until the promise has passed."""
+    course: Course | None = None
 
 
 def examples_of(history: History) -> Examples:
     late = untouched_labels(history).estimate
-    chosen = np.flatnonzero(~np.isnan(late))[-_MOST_RECENT:]
+    labelled = ~np.isnan(late)
+    chosen = np.flatnonzero(~history.withdrawn().to_numpy() if history.has_durations else labelled)
+    chosen = chosen[chosen >= np.flatnonzero(labelled)[-_MOST_RECENT:][0]]
     chosen = chosen[spread_over(len(chosen), _MOST_EXAMPLES)]
     frame, late = history.frame[chosen], late[chosen]
     encoder = Encoder.fit(history, frame)
@@ -53,12 +69,10 @@ def examples_of(history: History) -> Examples:
     if history.has_durations:
         return _with_durations(history, frame, encoder, orders, late)
 
-    targets = Targets(None, late, np.arange(len(late)) * 4 * _FOLDS // len(late))
-    fold = targets.period % _FOLDS
-    keys = _keys(encoder, orders, targets)
-    whole, folds = _baselines(orders, keys, targets, fold)
+    targets = Targets(None, late, period=np.arange(len(late)) * _LEAST_PERIODS // len(late))
+    whole, folds = _baselines(encoder, orders, targets)
     features = Features(encoder=encoder, baseline=whole, durations=None, conditions=None)
-    return Examples(features, orders, _out_of_fold(folds, orders, fold), late, None, None)
+    return Examples(features, orders, _out_of_fold(folds, orders, targets.period), late)
 
 
 def spread_over(count: int, most: int) -> Ints:
@@ -69,50 +83,57 @@ def spread_over(count: int, most: int) -> Ints:
 def _with_durations(
     history: History, frame: pl.DataFrame, encoder: Encoder, orders: Encoded, late: Floats
 ) -> Examples:
-    line = Timeline.of(frame)
-    known_for = frame.select(history.known_through() - pl.col("ordered_at")).to_series()
-    watched = np.minimum(line.watched, known_for.cast(pl.Float64).fill_null(0).to_numpy())
-    # An undelivered order has taken at least as long as it has been watched.
-    lasted = np.where(np.isinf(line.duration), np.maximum(watched, line.window), line.duration)
-    typical = max(float(np.median(np.minimum(lasted, 2 * line.window))), MINUTE)
-    log_duration = _unrescued(
-        to_log(np.minimum(lasted, 2 * line.window), typical), line, late, typical
-    )
+    timeline = Timeline.of(frame)
+    followed = frame.select(history.known_through() - pl.col("ordered_at")).to_series()
+    known_for = followed.cast(pl.Float64).fill_null(0).to_numpy()
 
-    length = int(min(max(typical, DAY), 7 * DAY, np.ptp(line.ordered_at) / (4 * _FOLDS) + 1))
-    targets = Targets(log_duration, late, line.ordered_at // length)
-    fold = targets.period % _FOLDS
-    keys = _keys(encoder, orders, targets)
-    whole, folds = _baselines(orders, keys, targets, fold)
-    baseline = _out_of_fold(folds, orders, fold)
-    durations = _durations(typical, lasted, line.window, baseline)
+    due = ~np.isnan(late)
+    line = timeline[due]
+    # An undelivered order has taken at least as long as it has been followed.
+    at_least = np.maximum(np.minimum(line.watched, known_for[due]), line.window)
+    lasted = np.where(np.isinf(line.duration), at_least, line.duration)
+    capped = np.minimum(lasted, _LONGEST_OVERRUN * line.window)
+    typical = max(float(np.median(capped)), MINUTE)
+    period = int(min(max(typical, DAY), 7 * DAY, np.ptp(line.ordered_at) / _LEAST_PERIODS + 1))
+    log_duration = _unrescued(to_log(capped, typical), line, late[due], typical)
+    targets = Targets(log_duration, late[due], line.ordered_at // period)
+    whole, folds = _baselines(encoder, orders[due], targets)
+    baseline = _out_of_fold(folds, orders, timeline.ordered_at // period)
 
+    durations = _durations(typical, lasted, line.window, baseline[due])
+    margin = durations.margin(lasted, baseline[due])
+    conditions = _conditions(history, encoder, whole.keys, orders[due], line, margin, typical)
+    earliest = timeline.ordered_at[0] - conditions.plan.lookback
+    everyone = history.frame.filter(pl.col("ordered_at") >= earliest)
+    past = _past(everyone, encoder, conditions.keys, folds, period)
+    features = Features(encoder=encoder, baseline=whole, durations=durations, conditions=conditions)
+    return Examples(features, orders, baseline, late, Course(timeline, known_for, past))
+
+
+def _conditions(
+    history: History,
+    encoder: Encoder,
+    keys: Keys,
+    orders: Encoded,
+    line: Timeline,
+    margin: Floats,
+    typical: float,
+) -> Conditions:
     plan = ConditionsPlan.for_duration(typical, encoder.fields)
     recent = slice(-_MOST_FOR_KEYS, None)
-    margin = durations.margin(lasted, baseline)
-    live = grouping.live_keys(
-        encoder.parts,
-        keys,
-        orders.parts[recent],
-        [line.ordered_at[recent] // window for window in plan.windows],
-        margin[recent].clip(-4, 4),
-    )
-    everyone = history.frame.filter(pl.col("ordered_at") >= line.ordered_at[0] - plan.lookback)
-    past = _past(everyone, encoder, live, folds, length)
+    periods = [line.ordered_at[recent] // window for window in plan.windows]
+    residual = margin[recent].clip(-4, 4)
     arrived = line[np.isfinite(line.duration)]
     usual_delay = delay(arrived, typical).sum() / max(len(arrived.window), 1)
-    conditions = Conditions(
+    lately = history.frame["ordered_at"] > line.ordered_at[-1] - plan.lookback
+    return Conditions(
         plan=plan,
-        keys=live,
+        keys=grouping.live_keys(encoder.parts, keys, orders.parts[recent], periods, residual),
         typical=typical,
         checkpoints=np.quantile(margin, CHECKPOINTS),
         norms=np.array([*(1 - CHECKPOINTS), np.mean(line.duration > line.window), usual_delay]),
-        orders_in_lookback=int(
-            (everyone["ordered_at"] > line.ordered_at[-1] - plan.lookback).sum()
-        ),
+        orders_in_lookback=int(lately.sum()),
     )
-    features = Features(encoder=encoder, baseline=whole, durations=durations, conditions=conditions)
-    return Examples(features, orders, baseline, late, line, past)
 
 
 def _unrescued(log_duration: Floats, line: Timeline, late: Floats, typical: float) -> Floats:
@@ -136,23 +157,24 @@ def _keys(encoder: Encoder, orders: Encoded, targets: Targets) -> Keys:
 
 
 def _baselines(
-    orders: Encoded, keys: Keys, targets: Targets, fold: Ints
+    encoder: Encoder, orders: Encoded, targets: Targets
 ) -> tuple[Baseline, list[Baseline]]:
-    """One fitted on every order, and one without each fold."""
-    fitter = BaselineFitter(orders, keys, targets)
-    everything = np.ones(len(fold), bool)
+    """One fitted on every order, and one without each fold of periods."""
+    fitter = BaselineFitter(orders, _keys(encoder, orders, targets), targets)
+    fold, everything = targets.period % _FOLDS, np.ones(len(targets.period), bool)
     parts = [fold != each if (fold != each).any() else everything for each in range(_FOLDS)]
     error = None
     if targets.log_duration is not None:
-        usual = _out_of_fold([fitter.fit(rows) for rows in parts], orders, fold)[:, DURATION]
-        error = np.abs(targets.log_duration - usual)
+        usual = _out_of_fold([fitter.fit(rows) for rows in parts], orders, targets.period)
+        error = np.abs(targets.log_duration - usual[:, DURATION])
     return fitter.fit(everything, error), [fitter.fit(rows, error) for rows in parts]
 
 
-def _out_of_fold(baselines: list[Baseline], orders: Encoded, fold: Ints) -> Floats:
-    result = np.empty((len(fold), 3))
-    for each, baseline in enumerate(baselines):
-        result[fold == each] = baseline.predict(orders[fold == each])
+def _out_of_fold(folds: list[Baseline], orders: Encoded, period: Ints) -> Floats:
+    result = np.empty((len(period), 3))
+    for fold, baseline in enumerate(folds):
+        rows = period % _FOLDS == fold
+        result[rows] = baseline.predict(orders[rows])
     return result
 
 
@@ -182,6 +204,5 @@ def _past(
     for some in frame.iter_slices(_MOST_EXAMPLES):
         orders = encoder.encode(encoder.columns(some))
         hashes.append(keys.of(orders.parts))
-        fold = some["ordered_at"].to_numpy() // period % _FOLDS
-        baselines.append(_out_of_fold(folds, orders, fold))
+        baselines.append(_out_of_fold(folds, orders, some["ordered_at"].to_numpy() // period))
     return Past(Timeline.of(frame), np.concatenate(hashes), np.concatenate(baselines))

@@ -4,7 +4,7 @@ A key is judged by how well its groups' other periods predict this one. Orders o
 share their luck, which would make any key that tells periods apart look good.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import combinations
 from typing import TypeAlias
 
@@ -17,11 +17,13 @@ _Key: TypeAlias = tuple[int, ...]
 _Guess: TypeAlias = Callable[[Floats], Floats]
 
 _MOST_COMBINED_KEYS = 4
-_MOST_LIVE_KEYS = 5
+_MOST_LIVE_KEYS = 6
 _PARTS_TO_COMBINE = 5
 _PRIOR_ORDERS = 20
 _LEAST_COMBINED_GAIN = 0.001
 _LEAST_LIVE_GAIN = 0.0001
+_LUCK = 4
+"""Over the number of orders, about the most that a key with nothing to it gains by chance."""
 _PRICE_OF_A_PART = 0.85
 
 
@@ -43,10 +45,11 @@ def combined_keys(
     )[:_PARTS_TO_COMBINE]
     pairs: list[_Key] = list(combinations(sorted(strongest), 2))
     candidates = {key: guesses(key) for key in pairs}
-    residual = residual - (np.bincount(period, residual) / np.bincount(period).clip(1))[period]
+    residual = _within(period, residual)
+    least = max(_LEAST_COMBINED_GAIN, _LUCK / len(residual))
     chosen: list[_Key] = []
     while len(chosen) < _MOST_COMBINED_KEYS:
-        if not (best := _take_best(candidates, residual, _LEAST_COMBINED_GAIN)):
+        if not (best := _take_best(candidates, residual, least)):
             break
         key, residual = best
         chosen.append(key)
@@ -59,19 +62,34 @@ def live_keys(
     names: Sequence[Part], keys: Keys, parts: Hashes, periods: Sequence[Ints], residual: Floats
 ) -> Keys:
     """All orders together, and the keys whose values have good and bad spells of their own."""
-    candidates = {
-        tuple(key): [_from_last_period(_groups(parts, key), period) for period in periods]
-        for key in keys.members
-        if all(names[part].field != WEEKDAY for part in key)
-    }
-    residual = _explained(candidates.pop(()), residual - residual.mean())[1]
+
+    def guesses(key: _Key) -> list[_Guess]:
+        groups = _groups(parts, key)
+        return [_from_last_period(groups, period) for period in periods]
+
+    def useful(keys: Iterable[_Key]) -> dict[_Key, list[_Guess]]:
+        least = max(_LEAST_LIVE_GAIN, _LUCK / len(residual))
+        return {k: each for k in keys if _explained(each := guesses(k), residual)[0] > least}
+
+    residual = _within(periods[0], residual)
+    whole = [part for part, name in enumerate(names) if name.length is None]
+    candidates = useful(
+        tuple(key) for key in keys.members if key and all(names[p].field != WEEKDAY for p in key)
+    )
+    singles = [part for part in whole if (part,) in candidates]
+    singles.sort(key=lambda part: -_explained(candidates[(part,)], residual)[0])
+    candidates |= useful(combinations(sorted(singles[:_PARTS_TO_COMBINE]), 2))
     chosen: list[list[int]] = [[]]
-    while len(chosen) <= _MOST_LIVE_KEYS:
-        if not (best := _take_best(candidates, residual, _LEAST_LIVE_GAIN)):
-            break
+    while len(chosen) <= _MOST_LIVE_KEYS and (best := _take_best(candidates, residual, -1)):
         key, residual = best
         chosen.append(list(key))
     return Keys(members=chosen, part_count=keys.part_count)
+
+
+def _within(period: Ints, residual: Floats) -> Floats:
+    """Without what all orders of a period share."""
+    place = np.unique(period, return_inverse=True)[1]
+    return residual - (np.bincount(place, residual) / np.bincount(place))[place]
 
 
 def _take_best(
@@ -80,7 +98,7 @@ def _take_best(
     """Removes the candidate that explains most, and gives it with what it leaves unexplained."""
     gains = {key: _explained(guesses, residual)[0] for key, guesses in candidates.items()}
     best = max(gains, key=lambda key: gains[key] * _PRICE_OF_A_PART ** len(key), default=None)
-    if best is None or gains[best] < max(least, 4 / len(residual)):
+    if best is None or gains[best] < least:
         return None
     return best, _explained(candidates.pop(best), residual)[1]
 

@@ -9,7 +9,7 @@ from app.ml import snapshot
 from app.ml.classifier import Classifier, Head
 from app.ml.conditions import Conditions
 from app.ml.examples import Examples, examples_of, spread_over
-from app.ml.features import LIVE, TIGHTNESS, Features, stretches
+from app.ml.features import TIGHTNESS, Features, stretches
 from app.ml.history import History
 from app.ml.plain import Floats, Hashes, Ints, Mask, Rows
 from app.ml.regression import logistic
@@ -17,10 +17,13 @@ from app.ml.timeline import Past
 
 _MOST_LESSONS = 160_000
 _MOST_MISSED = 0.35
+_FEWEST_FOR_TREES = 2000
+_FEWEST_SPELLS = 150
+"""In typical durations. Given a shorter history, trees learn its bad weeks by heart."""
 _OWN_PENALTY = 10
 _OWN_SHARE = 0.002
 _LIVE_PENALTY = 100
-_LIVE_SHARE = 0.02
+_LIVE_SHARE = 0.06
 """Orders placed together share their conditions, so more of them is little more evidence."""
 
 
@@ -49,61 +52,64 @@ class _Lessons:
 def learn(history: History) -> dict[str, Candidate]:
     """Candidates by name, the one that is usually best first."""
     examples = examples_of(history)
-    features = examples.features
     lessons = _lessons(examples)
-    linear = _linear(lessons, features, np.empty((len(examples.late), 0), np.float32))[0]
-    boosted = _boosted(linear, lessons, features)
-    own_fields = features.model_copy(update={"conditions": None})
+    linear = _linear(lessons, np.empty((len(examples.late), 0), np.float32))[0]
+    blind = _heads(linear, lessons, examples.features, trees=True)
     candidates = {}
     if live := _live(examples, lessons):
-        features, live_linear, live_boosted = live
-        candidates = {
-            "live conditions and the order's fields, with trees": Candidate(
-                features, Classifier(blind=boosted, live=live_boosted)
-            ),
-            "live conditions and the order's fields, additive": Candidate(
-                features, Classifier(blind=linear, live=live_linear)
-            ),
-        }
-    return candidates | {
-        "the order's fields, with trees": Candidate(own_fields, Classifier(blind=boosted)),
-        "the order's fields, additive": Candidate(own_fields, Classifier(blind=linear)),
-    }
+        features, heads = live
+        for form, head in heads.items():
+            classifier = Classifier(blind=next(iter(blind.values())), live=head)
+            candidates[f"own fields and live conditions, {form}"] = Candidate(features, classifier)
+    own_fields = examples.features.model_copy(update={"conditions": None})
+    for form, head in blind.items():
+        candidates[f"own fields, {form}"] = Candidate(own_fields, Classifier(blind=head))
+    return candidates
 
 
 def _lessons(examples: Examples) -> _Lessons:
-    """Where late orders are rare, nearly late ones teach the same lesson."""
-    line, features, shares = examples.timeline, examples.features, [1.0]
-    if line is not None:
-        used = np.minimum(line.duration / line.window.clip(1), 1)
-        missed = [m for m in examples.late.mean() * np.array([2, 4]) if m <= _MOST_MISSED]
-        shares += [share for share in np.quantile(used, 1 - np.array(missed)) if 0 < share < 1]
-    example = spread_over(len(examples.late), _MOST_LESSONS // len(shares))
-    orders, baseline, late = (
-        examples.orders[example],
-        examples.baseline[example],
-        examples.late[example],
+    shares = _earlier_deadlines(examples)
+    sample = spread_over(len(examples.late), _MOST_LESSONS // (1 + len(shares)))
+    features, orders, baseline = (
+        examples.features,
+        examples.orders[sample],
+        examples.baseline[sample],
     )
-    own = features.own(orders, baseline)[:, : features.own_width]
+    late, own = examples.late[sample], features.own(orders, baseline)[:, : features.own_width]
     rows, answers = [own], [late]
-    for share in shares[1:]:
-        assert line is not None
-        assert features.durations is not None
-        rows.append(own.copy())
-        rows[-1][:, TIGHTNESS] = features.durations.tightness(share * orders.window, baseline)
-        answers.append(np.maximum(late, line.duration[example] > share * orders.window))
-    return _Lessons(
-        np.tile(example, len(shares)),
+    if (course := examples.course) and features.durations:
+        for share in shares:
+            deadline = share * orders.window
+            rows.append(own.copy())
+            rows[-1][:, TIGHTNESS] = features.durations.tightness(deadline, baseline)
+            missed = np.fmax(late, course.timeline.duration[sample] > deadline)
+            answers.append(np.where(deadline < course.known_for[sample], missed, np.nan))
+    lessons = _Lessons(
+        np.tile(sample, len(rows)),
         np.concatenate(rows),
         np.concatenate(answers),
-        np.repeat(-np.log(shares), len(example)),
+        np.repeat(-np.log([1, *shares]), len(sample)),
     )
+    return lessons[~np.isnan(lessons.answer)]
 
 
-def _live(examples: Examples, lessons: _Lessons) -> tuple[Features, Head, Head] | None:
-    features, past, line = examples.features, examples.past, examples.timeline
-    if (conditions := features.conditions) is None or past is None or line is None:
+def _earlier_deadlines(examples: Examples) -> list[float]:
+    """As shares of the window. Where late orders are rare, nearly late ones teach the same lesson,
+    and so do orders whose promise has yet to pass."""
+    if examples.course is None:
+        return []
+    line = examples.course.timeline[~np.isnan(examples.late)]
+    used = np.minimum(line.duration / line.window.clip(1), 1)
+    missed = np.nanmean(examples.late) * np.array([2, 4])
+    shares = np.quantile(used, 1 - missed[missed <= _MOST_MISSED])
+    return [share for share in shares.tolist() if 0 < share < 1]
+
+
+def _live(examples: Examples, lessons: _Lessons) -> tuple[Features, dict[str, Head]] | None:
+    features = examples.features
+    if (conditions := features.conditions) is None or examples.course is None:
         return None
+    line, past = examples.course.timeline, examples.course.past
     example, place = np.unique(lessons.example, return_inverse=True)
     as_of = line.ordered_at[example] // conditions.plan.step * conditions.plan.step
     silence = conditions.silence(past, as_of)
@@ -116,7 +122,7 @@ def _live(examples: Examples, lessons: _Lessons) -> tuple[Features, Head, Head] 
 
     hashes = conditions.keys.of(examples.orders.parts[example])
     measurements, shown = _measured(conditions, past, as_of, hashes)
-    linear, weights = _linear(lessons, features, measurements.reshape(len(example), -1))
+    linear, weights = _linear(lessons, measurements.reshape(len(example), -1))
     weights = weights.reshape(measurements.shape[1:])
     shown[:, :, snapshot.PRESSURE] = np.einsum("nkm,km->nk", measurements, weights)
     rows = np.hstack([lessons.rows, shown.reshape(len(example), -1)[lessons.example]])
@@ -125,7 +131,8 @@ def _live(examples: Examples, lessons: _Lessons) -> tuple[Features, Head, Head] 
     lessons = _Lessons(lessons.example, rows, lessons.answer, lessons.earlier)
     conditions = conditions.model_copy(update={"weights": weights, "longest_silence": longest})
     features = features.model_copy(update={"conditions": conditions})
-    return features, linear, _boosted(linear, lessons, features)
+    trees = np.ptp(as_of) >= _FEWEST_SPELLS * conditions.typical
+    return features, _heads(linear, lessons, features, trees=bool(trees))
 
 
 def _measured(conditions: Conditions, past: Past, as_of: Ints, hashes: Hashes) -> tuple[Rows, Rows]:
@@ -140,7 +147,7 @@ def _measured(conditions: Conditions, past: Past, as_of: Ints, hashes: Hashes) -
     return np.concatenate(measurements), np.concatenate(shown)
 
 
-def _linear(lessons: _Lessons, features: Features, measurements: Rows) -> tuple[Head, Floats]:
+def _linear(lessons: _Lessons, measurements: Rows) -> tuple[Head, Floats]:
     """A head for the order's own columns, and the weights of the measurements."""
     count, own = lessons.rows.shape
     design = np.empty((count, own + measurements.shape[1] + 2), np.float32)
@@ -166,14 +173,17 @@ def _linear(lessons: _Lessons, features: Features, measurements: Rows) -> tuple[
     return Head(weights=weights[:own], intercept=intercept), weights[own:-2]
 
 
-def _boosted(linear: Head, lessons: _Lessons, features: Features) -> Head:
+def _heads(linear: Head, lessons: _Lessons, features: Features, *, trees: bool) -> dict[str, Head]:
     promised = lessons[lessons.earlier == 0]
+    if not trees or len(promised.answer) < _FEWEST_FOR_TREES:
+        return {"additive": linear}
     live = np.arange(features.own_width, promised.rows.shape[1])
     kind = (live - features.own_width) % snapshot.CONDITIONS
     only_spoken = live[np.isin(kind, [snapshot.SLOW, snapshot.LATE])].tolist()
-    return linear.boosted(
+    boosted = linear.boosted(
         promised.rows,
         y_true=promised.answer,
         rising=[TIGHTNESS, *live.tolist()],
-        unused=[LIVE, *only_spoken],
+        unused=only_spoken,
     )
+    return {"with trees": boosted, "additive": linear}

@@ -8,7 +8,7 @@ import numpy as np
 
 from app.ml.plain import Hashes, Rows
 
-PRESSURE, RECENT_DELAY, LASTING_DELAY, OVERDUE, SLOW, LATE = range(6)
+PRESSURE, RECENT_DELAY, LATEST_DELAY, OVERDUE, SLOW, LATE = range(6)
 """The columns of a key's conditions. Pressure is its whole effect on the log odds of lateness."""
 CONDITIONS = 6
 
