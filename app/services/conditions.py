@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from app.domain.period import Period
 from app.domain.times import Instant
@@ -28,7 +28,7 @@ _CACHE_BYTES = 24 * 2**20
 
 def take(site: Installation, version: str, as_of: Sequence[Instant]) -> list[bytes]:
     model = site.models.load(version)
-    past = _past(site, model, min(as_of), max(as_of))
+    past = _past(site, model, as_of)
     return [snapshot.to_bytes() for snapshot in model.snapshots(past, as_of)]
 
 
@@ -49,8 +49,7 @@ def score_in_bulk(site: Installation, model: "Model", orders: History) -> NDArra
     frame, watermark = orders.frame, site.current.conditions_watermark
     if not model.plan or frame.is_empty():
         return model.score_frame(frame, frame.clear(), None)
-    first, last = frame.select(first=pl.min("ordered_at"), last=pl.max("ordered_at")).row(0)
-    past = _past(site, model, min(first, watermark or first) - model.plan.step, last)
+    past = _past(site, model, frame["ordered_at"].to_numpy(), leeway=model.plan.patience)
     if orders.has_durations and orders.watermark and "_known_through" not in frame.columns:
         elsewhere = past.join(frame.select("order_id"), on="order_id", how="anti")
         past = pl.concat([elsewhere, frame.select(past.columns)]).sort("ordered_at")
@@ -58,10 +57,16 @@ def score_in_bulk(site: Installation, model: "Model", orders: History) -> NDArra
     return model.score_frame(frame, past, watermark)
 
 
-def _past(site: Installation, model: "Model", first: Instant, last: Instant) -> pl.DataFrame:
+def _past(
+    site: Installation, model: "Model", moments: ArrayLike, *, leeway: int = 0
+) -> pl.DataFrame:
+    """The orders of each moment's lookback. Months that lie between two moments are not read."""
     assert model.plan
     fields = [field for field in model.fields if field.name in model.plan.fields]
-    return stored.past(site, Period(first - model.plan.lookback, last), fields)
+    ends, reach = np.unique(moments), model.plan.lookback + leeway
+    runs = np.split(ends, np.flatnonzero(np.diff(ends) > reach) + 1)
+    periods = (Period(int(run[0]) - reach, int(run[-1])) for run in runs)
+    return pl.concat(stored.past(site, period, fields) for period in periods)
 
 
 class Conditions:
