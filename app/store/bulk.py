@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Any, cast
 
 import polars as pl
-from sqlalchemy import Connection, Select, Table, bindparam, update
+from sqlalchemy import Connection, Select, Table
 
 _ROWS_A_STATEMENT = 64
 _IDS_A_QUERY = 1024
@@ -55,8 +55,24 @@ def update_by_order_id(
     connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]
 ) -> None:
     """Each row names its order as `key`, and its other items are the columns to set."""
-    if rows:
-        connection.execute(update(table).where(table.c.order_id == bindparam("key")), rows)
+    if not rows:
+        return
+    names = [name for name in rows[0] if name != "key"]
+    columns = tuple([row[name] for row in rows] for name in (*names, "key"))
+    if connection.dialect.name == "postgresql":
+        # One statement for all rows, which shortens the time that the write lock is held.
+        types = (table.c[name].type.compile(connection.dialect) for name in (*names, "order_id"))
+        arrays = ", ".join(f"%b::{each}[]" for each in types)
+        connection.exec_driver_sql(
+            f"UPDATE {table.name} SET {', '.join(f'{name} = sent.{name}' for name in names)} "
+            f"FROM unnest({arrays}) AS sent({', '.join(names)}, key) WHERE order_id = sent.key",
+            columns,
+        )
+        return
+    connection.exec_driver_sql(
+        f"UPDATE {table.name} SET {', '.join(f'{name} = ?' for name in names)} WHERE order_id = ?",
+        list(zip(*columns, strict=True)),
+    )
 
 
 def frame(connection: Connection, query: Select[*tuple[Any, ...]]) -> pl.DataFrame:
