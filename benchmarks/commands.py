@@ -54,7 +54,8 @@ def measure(orders: int, database_url: str | None) -> Iterator[str]:
         run("`backtest`, one month", "backtest", file, "--from", *_last_month(), "--json")
         with installation.serve() as server:
             service = ["--url", server.url, "--key", installation.admin_key]
-            run("`replay`, one day", "replay", file, *service, "--from", str(today - timedelta(1)))
+            evening = f"{today - timedelta(days=1)}T20:00"
+            run("`replay`, four hours", "replay", file, *service, "--from", evening)
 
         run("`backup`", "backup", "backup")
         run("`keys create`", "keys", "create", "--role=agent", "--name=benchmark")

@@ -22,8 +22,8 @@ Position: TypeAlias = tuple[float, int]
 _Query: TypeAlias = Select[*tuple[Any, ...]]
 _Condition: TypeAlias = ColumnElement[bool]
 
-# A filter that keeps one alert in this many fills its page soonest in the sort's own order.
-_LOOK_AHEAD = 20
+# A broad filter fills its page soonest from the alerts that come next in the sort's own order.
+_LOOK_AHEAD = 1000
 
 
 class Listed(NamedTuple):
@@ -89,7 +89,7 @@ def page(
         return _listed(connection, order, _in_order(order, search.status, after, limit))
     narrowest, *_ = _filters(search)
     if narrowest in ("ordered_at", "updated_at", "agent"):
-        ahead = _in_order(order, search.status, after, limit * _LOOK_AHEAD).subquery()
+        ahead = _in_order(order, search.status, after, limit + _LOOK_AHEAD).subquery()
         found = sorted_from(alerts.c.id.in_(select(ahead.c.id)), *_filters(search).values())
         if len(found) == limit:
             return found
