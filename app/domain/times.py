@@ -56,6 +56,7 @@ def to_instant(moment: datetime, zone: str) -> Instant:
     return start + wall % _QUARTER if exists else start
 
 
+@lru_cache(maxsize=4096)
 def day_start(day: date, zone: str) -> Instant:
     return to_instant(datetime.combine(day, datetime.min.time()), zone)
 

@@ -1,6 +1,7 @@
 """The daily cap: how many calls a day has left, and what demand for them to expect."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from datetime import date, timedelta
 from functools import lru_cache
 
@@ -8,33 +9,36 @@ import numpy as np
 from sqlalchemy import Connection
 
 from app.domain import times
-from app.domain.pacing import DayBudget, Demand
+from app.domain.pacing import SLOT, DayBudget, DaySoFar, Demand
 from app.domain.period import Period
+from app.errors import LatecallError
 from app.services.installation import Current, Installation
-from app.store import alerts, periods
+from app.store import demand as stored
 from app.store.orders import Decided
 
 _PAST_DAYS = 7
+_DAYS_REMEMBERED = 100
 
 
 class Capacity:
     def __init__(self, site: Installation) -> None:
         self._site = site
-        self._counted: dict[Period, tuple[int, int]] = {}
+        self._days: dict[Period, tuple[DaySoFar, int]] = {}
         self._demand: Callable[[date, str, float, str | None], Demand | None] = lru_cache(16)(
             self._past_demand
         )
 
     def in_transaction(self, connection: Connection, current: Current) -> "Calls | None":
         """None if there is no cap. Counting under the write lock is what makes the cap firm."""
-        if (cap := current.policy.daily_capacity) is None:
+        policy = current.policy
+        if (cap := policy.daily_capacity) is None:
             return None
 
         def budget(day: date) -> DayBudget:
-            raised = self._count(connection, Period.of_days(day, day, current.policy.timezone))
-            return DayBudget(cap - raised, self._expected(day, current) or Demand.steady(cap))
+            so_far = self._so_far(connection, Period.of_days(day, day, policy.timezone))
+            return DayBudget(cap, so_far, self._expected(day, current), policy.control_share)
 
-        return Calls(lru_cache(None)(budget), current.policy.timezone)
+        return Calls(budget, policy.timezone)
 
     def look_ahead(self) -> None:
         """Read the past week shortly before midnight, so that no order has to wait for it."""
@@ -43,58 +47,71 @@ class Capacity:
             soon = times.now() + 2 * times.MINUTE
             self._expected(times.local_day(soon, current.policy.timezone), current)
 
-    def _count(self, connection: Connection, day: Period) -> int:
-        if len(self._counted) > 100:
-            self._counted.clear()
-        before, last_id = self._counted.get(day, (0, 0))
-        since, last_id = alerts.count_raised(connection, day, after_id=last_id)
-        self._counted[day] = before + since, last_id
-        return before + since
+    def _so_far(self, connection: Connection, day: Period) -> DaySoFar:
+        """A copy, as the transaction that spends from it may yet fail."""
+        if len(self._days) > _DAYS_REMEMBERED:
+            self._days.clear()
+        so_far, last_id = self._days.get(day) or (DaySoFar(), 0)
+        slots, last_id = stored.by_slot(connection, day, SLOT, after_id=last_id)
+        for slot, alerts, risk in slots:
+            so_far.alerts += alerts
+            so_far.risk[min(slot, len(so_far.risk) - 1)] += risk
+        self._days[day] = so_far, last_id
+        return deepcopy(so_far)
 
     def _expected(self, day: date, current: Current) -> Demand | None:
         policy = current.policy
-        demand = self._demand(
-            day, policy.timezone, policy.effective_threshold, current.model_version
-        )
-        return demand and demand.scaled(1 - policy.control_share)
+        return self._demand(day, policy.timezone, policy.effective_threshold, current.model_version)
 
     def _past_demand(
         self, day: date, zone: str, threshold: float, model_version: str | None
     ) -> Demand | None:
-        """The past week's would-be alerts or, until there is a whole day, those of validation."""
         yesterday = day - timedelta(days=1)
         week = Period.of_days(day - timedelta(days=_PAST_DAYS + 1), yesterday, zone)
         with self._site.database.read() as connection:
             # The first day on record may be only part of one.
-            first = periods.first_live(connection, week) or week.end
+            first = stored.first_live(connection, week) or week.end
             start = times.local_day(first, zone) + timedelta(days=1)
-            if start < day:
-                whole_days = Period.of_days(start, yesterday, zone)
-                past = periods.would_be_alerts(connection, whole_days, threshold)
-                ordered_at, probability = (column.to_numpy() for column in past)
-                return Demand.of(ordered_at, probability, zone, days=(day - start).days)
-        recent = model_version and self._site.models.load(model_version).manifest.recent_scores
-        if not recent:
+            if start >= day:
+                return self._demand_in_validation(model_version, zone, threshold)
+            past = stored.would_be_alerts(
+                connection, Period.of_days(start, yesterday, zone), threshold
+            )
+        wall_clock = times.wall_clock(past["ordered_at"].to_numpy(), zone)
+        probability, today = past["late_probability"].to_numpy(), (day - date(1970, 1, 1)).days
+        return Demand.of_days(
+            wall_clock, probability, threshold, today=today, days=(day - start).days
+        )
+
+    def _demand_in_validation(
+        self, version: str | None, zone: str, threshold: float
+    ) -> Demand | None:
+        """Until there is a whole day of live orders, the model's held-out scores stand in."""
+        try:
+            recent = self._site.models.load(version or "").manifest.recent_scores
+        except LatecallError:
             return None
-        ordered_at, probability = np.array(recent.ordered_at), np.array(recent.probability)
+        if recent is None:
+            return None
+        probability = np.array(recent.probability)
         risky = probability >= threshold
-        days = len(probability) / recent.orders_a_day
-        return Demand.of(ordered_at[risky], probability[risky], zone, days=days)
+        time_of_day = times.wall_clock(recent.ordered_at, zone) % times.DAY
+        weight = np.full(risky.sum(), recent.orders_a_day / len(probability))
+        return Demand(time_of_day[risky], probability[risky], weight, threshold)
 
 
 class Calls:
-    """The calls left on each day that one transaction's orders belong to."""
+    """The calls left on each day that one transaction's would-be alerts belong to."""
 
     def __init__(self, budget: Callable[[date], DayBudget], zone: str) -> None:
-        self._budget = budget
+        self._budget = lru_cache(None)(budget)
         self._zone = zone
 
     def worth_one(self, order: Decided) -> bool:
-        time_of_day = int(times.wall_clock([order.ordered_at], self._zone)[0]) % times.DAY
-        return self._of(order).worth_a_call(time_of_day, order.late_probability)
+        budget = self._budget(day := times.local_day(order.ordered_at, self._zone))
+        time_of_day = order.ordered_at - times.day_start(day, self._zone)
+        budget.day.risk[time_of_day // SLOT] += order.late_probability - order.threshold
+        return budget.worth_a_call(time_of_day, order.late_probability)
 
     def spend_one(self, order: Decided) -> None:
-        self._of(order).calls_left -= 1
-
-    def _of(self, order: Decided) -> DayBudget:
-        return self._budget(times.local_day(order.ordered_at, self._zone))
+        self._budget(times.local_day(order.ordered_at, self._zone)).day.alerts += 1

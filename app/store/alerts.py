@@ -16,10 +16,8 @@ from sqlalchemy import (
 )
 
 from app.domain.alerts import IN_QUEUE, Alert, Event, Status
-from app.domain.period import Period
 from app.domain.times import Instant
 from app.store import bulk, tables
-from app.store.periods import within
 from app.store.tables import alert_events, alerts
 
 COLUMNS = tuple(field.name for field in fields(Alert))
@@ -92,19 +90,6 @@ def overtaken_by_time(connection: Connection, now: Instant, limit: int) -> list[
     expired = _SELECT.where(_IN_QUEUE, now > DEADLINE).order_by(alerts.c.status, DEADLINE)
     found = _alerts(connection, unleased) + _alerts(connection, expired.limit(limit))
     return list({alert.order_id: alert for alert in found}.values())
-
-
-def count_raised(connection: Connection, period: Period, after_id: int) -> tuple[int, int]:
-    """How many of the period's orders were alerted since that alert, and the latest alert's id."""
-    # The first count is by the index on time; a later one walks only the few new ids.
-    time = alerts.c.ordered_at + 0 if after_id else alerts.c.ordered_at
-    new = (alerts.c.id > after_id,) if after_id else ()
-    count = select(func.count()).select_from(alerts).where(within(time, period), *new)
-    last = select(func.coalesce(func.max(alerts.c.id), 0))
-    raised, last_id = connection.execute(
-        select(count.scalar_subquery(), last.scalar_subquery())
-    ).one()
-    return raised, last_id
 
 
 def queue_depth(connection: Connection) -> dict[Status, tuple[int, Instant]]:

@@ -70,18 +70,6 @@ def calls(connection: Connection, period: Period) -> pl.DataFrame:
     return bulk.frame(connection, select(*alerts.c["order_id", "attempts", "result"]).where(worked))
 
 
-def would_be_alerts(connection: Connection, period: Period, threshold: float) -> pl.DataFrame:
-    query = select(orders.c.ordered_at, orders.c.late_probability).where(
-        within(orders.c.ordered_at, period), orders.c.late_probability >= threshold
-    )
-    return bulk.frame(connection, query)
-
-
-def first_live(connection: Connection, period: Period) -> Instant | None:
-    query = select(orders.c.ordered_at).where(within(orders.c.ordered_at, period), _LIVE)
-    return connection.execute(query.order_by(orders.c.ordered_at).limit(1)).scalar_one_or_none()
-
-
 def count_live(connection: Connection, period: Period) -> int:
     query = select(func.count()).where(within(orders.c.ordered_at, period), _LIVE)
     return connection.execute(query).scalar_one()
