@@ -115,7 +115,7 @@ def _live(examples: Examples, lessons: _Lessons) -> tuple[Features, dict[str, He
     silence = conditions.silence(past, as_of)
     if np.isfinite(silence).sum() < 200:
         return None
-    usual = 1.25 * np.quantile(silence[np.isfinite(silence)], 0.999)
+    usual = 1.25 * float(np.quantile(silence[np.isfinite(silence)], 0.999))
     longest = min(usual, conditions.typical / conditions.plan.lookback)
     known = (silence <= longest)[place]
     lessons = _Lessons(place, lessons.rows, lessons.answer, lessons.earlier)[known]

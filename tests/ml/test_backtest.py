@@ -1,0 +1,75 @@
+from dataclasses import replace
+from datetime import date
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from app.domain.costs import Costs
+from app.domain.times import DAY, HOUR, day_start
+from app.errors import BadInput
+from app.ml.backtest import walk_forward
+from app.ml.fitting import fit
+from app.ml.scorer import Scorer
+from app.ml.simulation import TIMEZONE, as_history, simulate
+
+COSTS = Costs()
+APRIL, MAY = (day_start(date(2026, month, 1), TIMEZONE) for month in (4, 5))
+PLACED, DELIVERED = pl.col("ordered_at"), pl.col("delivered_at")
+
+
+@pytest.fixture(scope="module")
+def history():
+    return as_history(simulate(date(2026, 3, 5), 65, orders_a_day=150))
+
+
+@pytest.fixture(scope="module")
+def predictions(history):
+    return walk_forward(history, COSTS, APRIL)
+
+
+def test_every_order_is_scored_once_in_its_local_month(history, predictions):
+    orders = history.frame.with_columns(y_true=history.labels()).filter(PLACED >= APRIL)
+    month = pl.when(PLACED < MAY).then(pl.lit("2026-04")).otherwise(pl.lit("2026-05"))
+    expected = orders.select("order_id", "y_true", month=month)
+    assert_frame_equal(predictions.select(expected.columns), expected)
+
+
+def test_a_month_is_scored_by_the_model_trained_when_it_began(history, predictions):
+    scorer = Scorer(fit(history.known_at(MAY), COSTS).pipeline)
+    scores = scorer.score_frame(
+        history.frame.filter(PLACED >= MAY), history.frame, history.watermark
+    )
+    assert predictions.filter(month="2026-05")["y_score"].to_list() == scores.tolist()
+
+
+@pytest.mark.parametrize("moment", [APRIL + 9 * DAY + 12 * HOUR + 1, MAY + 11 * HOUR])
+@pytest.mark.parametrize("future", ["removed", "changed"])
+def test_nothing_after_a_moment_changes_a_prediction_before_it(
+    history, predictions, moment, future
+):
+    other = history.known_at(moment)
+    if future == "changed":
+        frame = history.frame.with_columns(
+            pl.when(moment < DELIVERED).then(DELIVERED + 5 * HOUR).otherwise(DELIVERED),
+            hub=pl.when(moment > PLACED).then("hub").otherwise(pl.lit("another")),
+            distance_km=pl.when(moment > PLACED).then("distance_km").otherwise(99.0),
+        )
+        other = replace(history, frame=frame)
+    before, after = (
+        each.filter(moment > PLACED).select("order_id", "y_score", "y_textbook")
+        for each in (predictions, walk_forward(other, COSTS, APRIL))
+    )
+    assert_frame_equal(before, after, check_exact=True)
+
+
+def test_until_is_exclusive(history):
+    until = history.frame.filter(PLACED >= APRIL)["ordered_at"][10]
+    assert walk_forward(history, COSTS, APRIL, until).height == 10
+
+
+def test_a_period_with_nothing_before_it_or_in_it_is_refused(history):
+    with pytest.raises(BadInput, match=r"Before 2026-03: .* later --from"):
+        walk_forward(history, COSTS, APRIL - 90 * DAY)
+    with pytest.raises(BadInput, match="No order was placed"):
+        walk_forward(history, COSTS, MAY + 90 * DAY)

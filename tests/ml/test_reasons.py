@@ -1,0 +1,78 @@
+from datetime import date
+
+import polars as pl
+import pytest
+
+from app.domain.costs import Costs
+from app.domain.times import HOUR, MINUTE, day_start
+from app.ml.fitting import fit
+from app.ml.scorer import Scorer
+from app.ml.simulation import TIMEZONE, as_history, simulate
+
+NOON = day_start(date(2026, 3, 30), TIMEZONE) + 12 * HOUR
+ORDINARY = {
+    "ordered_at": NOON,
+    "promised_at": NOON + 85 * MINUTE,
+    "hub": "thủ đức",
+    "district": "quận 8",
+    "service": "standard",
+    "distance_km": 6.0,
+    "rain_mm": 0.0,
+    "weight_kg": 1.3,
+    "order_value": 240_000,
+}
+
+
+@pytest.fixture(scope="module")
+def history():
+    return as_history(simulate(date(2026, 3, 1), 30))
+
+
+@pytest.fixture(scope="module")
+def scorer(history):
+    return Scorer(fit(history, Costs()).pipeline)
+
+
+def reasons(scorer, snapshot=None, **changes):
+    order = ORDINARY | changes
+    [row] = scorer.features({name: [value] for name, value in order.items()}, [snapshot])
+    return scorer.reasons(row, order)
+
+
+def test_a_backlog_is_named_with_its_true_share_of_overdue_orders(history, scorer):
+    stuck = (pl.col("hub") == "thủ đức") & (pl.col("ordered_at") > NOON - 140 * MINUTE)
+    past = history.known_at(NOON).frame.with_columns(pl.when(~stuck).then("delivered_at"))
+    still_open = past.filter(pl.col("delivered_at").is_null(), hub="thủ đức")
+    not_lost = NOON - pl.col("promised_at") < pl.col("promised_at") - pl.col("ordered_at")
+    share = (still_open.filter(not_lost)["promised_at"] < NOON).mean()
+    first = reasons(scorer, scorer.snapshots(past, [NOON])[0])[0]
+    assert first.text == f"{share:.0%} of open orders with hub thủ đức are overdue"
+
+
+def test_a_tight_promise_is_named(scorer):
+    first = reasons(scorer, promised_at=NOON + 45 * MINUTE)[0]
+    assert (first.code, first.values["allowed"]) == ("tight_minutes", "45")
+    assert 55 < int(first.values["usual"]) < 80
+
+
+def test_an_unusual_number_is_named_beside_the_usual_one(scorer):
+    assert "rain mm is 16, where 0 is usual" in [each.text for each in reasons(scorer, rain_mm=16)]
+
+
+def test_what_lowers_the_risk_is_not_a_reason(scorer):
+    found = reasons(scorer, distance_km=1.0, promised_at=NOON + 4 * HOUR)
+    assert not any("distance" in each.text or "promise" in each.text for each in found)
+
+
+def test_every_order_has_one_to_three_whole_sentences(history, scorer):
+    orders = history.frame[-400::4].with_columns(
+        pl.when(pl.int_range(100) % 3 > 0).then(name) for name in ("hub", "distance_km")
+    )
+    moments = [scorer.plan.as_of(at, history.watermark) for at in orders["ordered_at"]]
+    rows = scorer.features(
+        orders.to_dict(as_series=False), scorer.snapshots(history.frame, moments)
+    )
+    for row, order in zip(rows, orders.iter_rows(named=True), strict=True):
+        texts = [each.text for each in scorer.reasons(row, order)]
+        assert 1 <= len(set(texts)) == len(texts) <= 3
+        assert not any(word in text.split() for text in texts for word in ("None", "nan"))
