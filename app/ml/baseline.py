@@ -3,21 +3,27 @@
 Each answer is a sum of shrunk effects, one for every category and a broken line for every number.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
+from scipy.special import expit, logit
 
 from app.ml.encoding import Encoded, Keys, look_up
 from app.ml.plain import Floats, Hashes, Ints, Mask, Plain
-from app.ml.regression import ridge
+from app.ml.regression import Design
 
 DURATION, SPREAD, RISK = range(3)
-"""The columns of a baseline: usual log duration, its usual error, and the late rate."""
+"""The columns of a baseline: usual log duration, its usual error, and the log odds of lateness."""
 
 _KNOTS = [0, 0.05, 0.2, 0.4, 0.6, 0.8, 0.95, 0.99, 1]
 # How many orders' worth of "no effect" each effect starts from. Noisier answers need more.
-_PENALTY = {DURATION: 30, SPREAD: 600, RISK: 400}
+_PENALTY = {DURATION: 30.0, SPREAD: 600.0, RISK: 20.0}
+_RISK_ROUNDS = 3
+_WEAKEST = 100
+"""The penalty that a family of effects tends to when the orders say nothing about it."""
 _LEAST_SPREAD = 0.3
 _SLICE = 65_536
 
@@ -77,37 +83,61 @@ class Targets:
     """Each period has an effect of its own, so that a bad week is not blamed on its sellers."""
 
 
+@dataclass(frozen=True)
+class _Regression:
+    target: Floats
+    trust: Floats
+    """The weight of each order."""
+    penalty: Floats
+
+
 class BaselineFitter:
     """Fits baselines to parts of the same orders."""
 
     def __init__(self, orders: Encoded, keys: Keys, targets: Targets) -> None:
         self._keys, self._targets = keys, targets
-        self._ramps = Ramps.fit(orders.numbers)
-        dense = self._ramps.of(orders.numbers)
-        self._centre = dense.mean(axis=0)
-        self._dense = (dense - self._centre).astype(np.float32)
-        hashes = keys.of(orders.parts)
-        self._hashes, codes = np.unique(hashes, return_inverse=True)
-        periods = np.unique(targets.period, return_inverse=True)[1] + len(self._hashes)
-        cells = np.column_stack([codes.reshape(hashes.shape), periods]).astype(np.int32)
-        starts = np.arange(0, cells.size + 1, cells.shape[1], dtype=np.int32)
-        self._one_hot = sparse.csr_array((np.ones(cells.size), cells.ravel(), starts))
+        self._ramps = ramps = Ramps.fit(orders.numbers)
+        count, numbers = orders.numbers.shape
+        # A straight line for each number, so that its ramps need only bend it.
+        rise = ramps.width / orders.numbers.std(axis=0)[ramps.column]
+        lines = rise[:, None] * (ramps.column[:, None] == np.arange(numbers))
+        self._to_slopes = np.hstack([np.eye(len(rise)), lines])
+        dense = ramps.of(orders.numbers).astype(np.float32)
+        self._centre = dense.mean(axis=0, dtype=float)
+        dense -= self._centre.astype(np.float32)
 
-    def fit(self, rows: Mask, error: Floats | None = None) -> Baseline:
+        hashes = keys.of(orders.parts)
+        self._hashes, first, codes = np.unique(hashes, return_index=True, return_inverse=True)
+        periods = np.unique(targets.period, return_inverse=True)[1]
+        cells = np.column_stack([codes.reshape(hashes.shape), periods + len(self._hashes)])
+        starts = np.arange(count + 1) * cells.shape[1]
+        one_hot = sparse.csr_array((np.ones(cells.size), cells.ravel(), starts))
+        self._design = Design(dense @ self._to_slopes.astype(np.float32), one_hot)
+        families = (
+            ramps.column,
+            np.zeros(numbers),
+            first % hashes.shape[1],
+            np.zeros(periods.max() + 1),
+        )
+        self._family = np.unique(
+            np.concatenate([family * 4 + kind for kind, family in enumerate(families)]),
+            return_inverse=True,
+        )[1]
+
+    def fit(self, rows: Mask, columns: Sequence[int], error: Floats | None = None) -> Baseline:
         """`error` is each order's distance from its usual log duration, which the spread learns."""
-        targets = {DURATION: self._targets.log_duration, SPREAD: error, RISK: self._targets.late}
-        dense, one_hot = self._dense[rows], self._one_hot[rows]
-        split, known = dense.shape[1], len(self._hashes)
-        frequency = one_hot.sum(axis=0)[:known] / len(dense)
-        slopes, effects = np.zeros((3, split)), np.zeros((known + 1, 3))
+        design, known = self._design[rows], len(self._hashes)
+        frequency = design.one_hot.sum(axis=0)[:known] / rows.sum()
+        slopes, effects = np.zeros((3, len(self._centre))), np.zeros((known + 1, 3))
         intercept, floor = np.zeros(3), np.array([-1e9, 1e-3, -1e9])
-        for column, target in targets.items():
-            if target is not None:
-                mean = target.mean()
-                weights = ridge(dense, one_hot, target[rows] - mean, _PENALTY[column])
-                slopes[column], effects[:-1, column] = weights[:split], weights[split:][:known]
-                average = slopes[column] @ self._centre + effects[:-1, column] @ frequency
-                intercept[column] = mean - average
+        for column in columns:
+            task = self._risk if column == RISK else self._plain(column, error)
+            mean = np.average(task.target, weights=task.trust)
+            weights = design.ridge(task.target[rows] - mean, task.trust[rows], task.penalty)
+            dense, one_hot = np.split(weights, [design.dense.shape[1]])
+            slopes[column], effects[:-1, column] = self._to_slopes @ dense, one_hot[:known]
+            average = slopes[column] @ self._centre + effects[:-1, column] @ frequency
+            intercept[column] = mean - average
         if error is not None:
             floor[SPREAD] = max(floor[SPREAD], _LEAST_SPREAD * error.mean())
         return Baseline(
@@ -119,3 +149,35 @@ class BaselineFitter:
             intercept=intercept,
             floor=floor,
         )
+
+    def _plain(self, column: int, error: Floats | None) -> _Regression:
+        target = error if column == SPREAD else self._targets.log_duration
+        assert target is not None
+        return _Regression(
+            target, np.ones(len(target)), np.full(len(self._family), _PENALTY[column])
+        )
+
+    @cached_property
+    def _risk(self) -> _Regression:
+        """Logistic regression as weighted least squares, near its solution.
+
+        Each family of effects is shrunk by as much as its own scatter suggests (MacKay's rule).
+        """
+        late, family = self._targets.late, self._family
+        log_odds = np.full(len(late), logit(np.clip(late.mean(), 1e-3, 1 - 1e-3)))
+        penalty = np.full(len(family), _PENALTY[RISK])
+        for _ in range(_RISK_ROUNDS):
+            task = _linearised(late, log_odds, penalty)
+            mean = np.average(task.target, weights=task.trust)
+            weights = self._design.ridge(task.target - mean, task.trust, penalty)
+            log_odds = mean + self._design.times(weights)
+            information = self._design.information(task.trust)
+            learnt = np.bincount(family, information / (information + penalty))
+            penalty = ((learnt + 1) / (np.bincount(family, weights**2) + 1 / _WEAKEST))[family]
+        return _linearised(late, log_odds, penalty)
+
+
+def _linearised(late: Floats, log_odds: Floats, penalty: Floats) -> _Regression:
+    chance = expit(log_odds)
+    trust = np.maximum(chance * (1 - chance), 0.01)
+    return _Regression(log_odds + (late - chance) / trust, trust, penalty)

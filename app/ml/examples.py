@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from app.domain.times import DAY, MINUTE
 from app.ml import grouping
-from app.ml.baseline import DURATION, RISK, Baseline, BaselineFitter, Targets
+from app.ml.baseline import DURATION, RISK, SPREAD, Baseline, BaselineFitter, Targets
 from app.ml.conditions import CHECKPOINTS, Conditions, ConditionsPlan
 from app.ml.encoding import Encoded, Encoder, Keys
 from app.ml.features import Durations, Features
@@ -149,8 +149,11 @@ def _keys(encoder: Encoder, orders: Encoded, targets: Targets) -> Keys:
     if targets.log_duration is not None:
         column, target = DURATION, targets.log_duration
     recent = np.arange(len(target)) >= len(target) - _MOST_FOR_KEYS
-    singles = BaselineFitter(orders, grouping.single_keys(encoder.parts), targets).fit(recent)
-    residual = target[recent] - singles.predict(orders[recent])[:, column]
+    singles = BaselineFitter(orders, grouping.single_keys(encoder.parts), targets).fit(
+        recent, [column]
+    )
+    fitted = singles.predict(orders[recent])[:, column]
+    residual = target[recent] - (expit(fitted) if column == RISK else fitted)
     period = targets.period[recent] - targets.period[0]
     parts = orders.parts[recent]
     return grouping.combined_keys(encoder.parts, parts, period, target[recent], residual)
@@ -163,11 +166,15 @@ def _baselines(
     fitter = BaselineFitter(orders, _keys(encoder, orders, targets), targets)
     fold, everything = targets.period % _FOLDS, np.ones(len(targets.period), bool)
     parts = [fold != each if (fold != each).any() else everything for each in range(_FOLDS)]
-    error = None
+    columns, error = [RISK], None
     if targets.log_duration is not None:
-        usual = _out_of_fold([fitter.fit(rows) for rows in parts], orders, targets.period)
-        error = np.abs(targets.log_duration - usual[:, DURATION])
-    return fitter.fit(everything, error), [fitter.fit(rows, error) for rows in parts]
+        usual = _out_of_fold(
+            [fitter.fit(rows, [DURATION]) for rows in parts], orders, targets.period
+        )
+        columns, error = [DURATION, SPREAD, RISK], np.abs(targets.log_duration - usual[:, DURATION])
+    return fitter.fit(everything, columns, error), [
+        fitter.fit(rows, columns, error) for rows in parts
+    ]
 
 
 def _out_of_fold(folds: list[Baseline], orders: Encoded, period: Ints) -> Floats:

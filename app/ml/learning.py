@@ -6,10 +6,11 @@ import numpy as np
 from scipy.special import logit
 
 from app.ml import snapshot
+from app.ml.baseline import RISK
 from app.ml.classifier import Classifier, Head
 from app.ml.conditions import Conditions
 from app.ml.examples import Examples, examples_of, spread_over
-from app.ml.features import TIGHTNESS, Features, stretches
+from app.ml.features import BASELINE, TIGHTNESS, Features, stretches
 from app.ml.history import History
 from app.ml.plain import Floats, Hashes, Ints, Mask, Rows
 from app.ml.regression import logistic
@@ -22,7 +23,7 @@ _FEWEST_SPELLS = 150
 """In typical durations. Given a shorter history, trees learn its bad weeks by heart."""
 _OWN_PENALTY = 10
 _OWN_SHARE = 0.002
-_LIVE_PENALTY = 100
+_LIVE_PENALTY = 400
 _LIVE_SHARE = 0.06
 """Orders placed together share their conditions, so more of them is little more evidence."""
 
@@ -162,6 +163,7 @@ def _linear(lessons: _Lessons, measurements: Rows) -> tuple[Head, Floats]:
 
     penalty = np.full(design.shape[1], _LIVE_PENALTY + _LIVE_SHARE * count)
     penalty[:own], penalty[-2:] = _OWN_PENALTY + _OWN_SHARE * count, 0.01
+    penalty[BASELINE][RISK] = 1
     # Tightness is already a log odds, so its weight is drawn towards 1 and not towards 0.
     usual = logit(np.clip(lessons.answer.mean(), 1e-4, 1 - 1e-4)) - centre[TIGHTNESS]
     offset = lessons.rows[:, TIGHTNESS].astype(float) + usual

@@ -1,35 +1,50 @@
 """Two penalised regressions that scikit-learn does not offer in the form needed here."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import expit
 
-from app.ml.plain import Floats, Rows
+from app.ml.plain import Floats, Mask, Rows
 
 _SLICE = 16_384
 
 
-def ridge(dense: Rows, one_hot: sparse.csr_array, target: Floats, penalty: float) -> Floats:
-    """Weights of the dense columns, then the one-hot ones.
+@dataclass(frozen=True)
+class Design:
+    """Dense columns, then one-hot ones."""
 
-    Group sizes span orders of magnitude, so unpreconditioned solvers take ten times as long.
-    """
-    split = dense.shape[1]
+    dense: Rows
+    one_hot: sparse.csr_array
 
-    def back(values: Floats) -> Floats:
-        return np.concatenate([values.astype(np.float32) @ dense, one_hot.T @ values])
+    def __getitem__(self, rows: Mask) -> "Design":
+        return Design(self.dense[rows], self.one_hot[rows])
 
-    def normal(weights: Floats) -> Floats:
-        fitted = dense @ weights[:split].astype(np.float32) + one_hot @ weights[split:]
-        return back(fitted) + penalty * weights
+    def times(self, weights: Floats) -> Floats:
+        split = self.dense.shape[1]
+        dense = self.dense @ weights[:split].astype(np.float32)
+        return np.asarray(dense + self.one_hot @ weights[split:])
 
-    diagonal = np.concatenate([np.einsum("ij,ij->j", dense, dense), one_hot.sum(axis=0)]) + penalty
-    system = LinearOperator((len(diagonal),) * 2, normal, dtype=float)
-    scaling = sparse.diags_array(1 / diagonal)
-    weights: Floats = cg(system, back(target), M=scaling, rtol=2e-3, maxiter=40)[0]
-    return weights
+    def information(self, trust: Floats) -> Floats:
+        """Each column's sum of squares, with each row counted `trust` times."""
+        dense = np.einsum("n,nf,nf->f", trust.astype(np.float32), self.dense, self.dense)
+        return np.concatenate([dense, self.one_hot.T @ trust])
+
+    def ridge(self, target: Floats, trust: Floats, penalty: Floats) -> Floats:
+        """Group sizes span orders of magnitude, so the solver needs its preconditioner."""
+
+        def back(values: Floats) -> Floats:
+            values = values * trust
+            return np.concatenate([values.astype(np.float32) @ self.dense, self.one_hot.T @ values])
+
+        shape = len(penalty), len(penalty)
+        system = LinearOperator(shape, lambda w: back(self.times(w)) + penalty * w, dtype=float)
+        scaling = sparse.diags_array(1 / (self.information(trust) + penalty))
+        weights: Floats = cg(system, back(target), M=scaling, rtol=2e-3, maxiter=40)[0]
+        return weights
 
 
 def logistic(
