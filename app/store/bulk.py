@@ -77,7 +77,7 @@ def update_by_order_id(
 
 def frame(connection: Connection, query: Select[*tuple[Any, ...]]) -> pl.DataFrame:
     schema = {str(c.name): _DTYPES[c.type.python_type] for c in query.selected_columns}
-    result = connection.execute(query.execution_options(stream_results=True))
+    result = connection.execute(query)
     pieces = [
         pl.DataFrame(list(zip(*rows, strict=True)), schema=schema, orient="col")
         for rows in result.partitions(_ROWS_A_FETCH)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, Select, Table, func, select
 
 from app.domain.period import Period
 from app.domain.times import Instant
@@ -14,6 +14,7 @@ from app.store.tables import alerts, orders
 _TIMES = ("ordered_at", "promised_at", "delivered_at", "cancelled_at")
 _LATENESS = (*_TIMES, "known_through", "moved_by_customer_at")
 _LIVE = orders.c.decided_at.is_not(None)
+_ROWS_A_STRETCH = 10_000
 
 
 def within(column: ColumnElement[Any], period: Period) -> ColumnElement[bool]:
@@ -24,8 +25,8 @@ def placed(
     connection: Connection, period: Period, columns: Sequence[str], *, live_only: bool
 ) -> pl.DataFrame:
     """The period's orders, oldest first: what says whether each was late, and `columns`."""
-    query = select(*orders.c[*_LATENESS, *columns]).where(within(orders.c.ordered_at, period))
-    found = bulk.frame(connection, query.where(_LIVE) if live_only else query)
+    query = select(*orders.c[*_LATENESS, *columns])
+    found = _in_stretches(connection, query.where(_LIVE) if live_only else query, orders, period)
     return found.sort("ordered_at", maintain_order=True)
 
 
@@ -66,10 +67,26 @@ def decisions(connection: Connection, order_ids: Sequence[str]) -> pl.DataFrame:
 
 def calls(connection: Connection, period: Period) -> pl.DataFrame:
     """The alerts of the period's orders that somebody worked."""
-    worked = within(alerts.c.ordered_at, period) & alerts.c.result.is_not(None)
-    return bulk.frame(connection, select(*alerts.c["order_id", "attempts", "result"]).where(worked))
+    worked = select(*alerts.c["order_id", "attempts", "result"]).where(alerts.c.result.is_not(None))
+    return _in_stretches(connection, worked, alerts, period)
 
 
 def count_live(connection: Connection, period: Period) -> int:
     query = select(func.count()).where(within(orders.c.ordered_at, period), _LIVE)
     return connection.execute(query).scalar_one()
+
+
+def _in_stretches(
+    connection: Connection, query: Select[*tuple[Any, ...]], table: Table, period: Period
+) -> pl.DataFrame:
+    """As many short queries. SQLite's log grows while one lasts, and checkout pays to empty it."""
+    time = table.c.ordered_at
+    frames: list[pl.DataFrame] = []
+    while True:
+        rest = select(time).where(within(time, period)).order_by(time)
+        last = connection.scalar(rest.offset(_ROWS_A_STRETCH).limit(1))
+        stretch = period if last is None else Period(period.start, last + 1)
+        frames.append(bulk.frame(connection, query.where(within(time, stretch))))
+        if last is None:
+            return pl.concat(frames)
+        period = Period(stretch.end, period.end)
