@@ -1,5 +1,6 @@
 """What routes depend on: the service, and a caller with the right role."""
 
+from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Annotated, Any
 
@@ -10,19 +11,30 @@ from pydantic import AfterValidator
 from app.bootstrap import Service
 from app.domain import text
 from app.domain.access import Caller, Role
-from app.errors import Unavailable
+from app.errors import Overloaded, Unavailable
 from app.services import access
 from app.services.installation import Installation
+
+MOST_UNDER_WAY = 256
+# A busy replica is not a broken one, and its metrics are then wanted most.
+_PROBES = ("/health/", "/metrics")
+_under_way: set[int] = set()
 
 _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 
-async def _service(request: Request) -> Service:
-    service: Service = request.app.state.service
-    return service
+async def _service(request: Request) -> AsyncIterator[Service]:
+    """Whatever uses the service may queue for a thread, so that queue is bounded here."""
+    if len(_under_way) >= MOST_UNDER_WAY and not request.scope["path"].startswith(_PROBES):
+        raise Overloaded("More requests are waiting than can be served. Try again shortly.")
+    _under_way.add(id(request))
+    try:
+        yield request.app.state.service
+    finally:
+        _under_way.remove(id(request))
 
 
-TheService = Annotated[Service, Depends(_service)]
+TheService = Annotated[Service, Depends(_service, scope="function")]
 
 
 async def _site(service: TheService) -> Installation:

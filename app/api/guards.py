@@ -10,7 +10,7 @@ from app.api.problems import Interrupted
 from app.errors import Overloaded, TooLarge, TooSlow
 from app.services.order_schema import MOST_BYTES
 
-_GRACE_SECONDS = 10
+GRACE_SECONDS = 10
 _SLOWEST_BYTES_A_SECOND = 10_000
 _BODIES_AT_ONCE = 3
 
@@ -40,12 +40,12 @@ class BodyGuard:
                 return await receive()
             limit = scope["most_bytes"]
             _refuse_past(limit, declared)
-            allowed = started + _GRACE_SECONDS + received / _SLOWEST_BYTES_A_SECOND
+            allowed = started + GRACE_SECONDS + received / _SLOWEST_BYTES_A_SECOND
             try:
-                async with asyncio.timeout(min(allowed - time.monotonic(), _GRACE_SECONDS)):
+                async with asyncio.timeout(min(allowed - time.monotonic(), GRACE_SECONDS)):
                     message = await receive()
             except TimeoutError:
-                slow = f"The body stalled for {_GRACE_SECONDS} s, or came at under 10 kB a second."
+                slow = f"The body stalled for {GRACE_SECONDS} s, or came at under 10 kB a second."
                 raise Interrupted(TooSlow(slow)) from None
             size, complete = len(message.get("body", b"")), not message.get("more_body")
             received += size

@@ -19,6 +19,7 @@ log = logging.getLogger("app.requests")
 _request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 _PROCESS = token_hex(4).encode()
 _numbers = count(1)
+_last_503: dict[str, int] = {}
 _USABLE_ID = re.compile(rb"[\w.:-]{1,100}")
 _BUILT_IN = {*vars(logging.makeLogRecord({})), "message", "color_message"}
 _METHODS = {"GET", "HEAD", "POST", "PATCH", "PUT", "DELETE", "OPTIONS"}
@@ -40,11 +41,20 @@ def record(method: str, route: str, status: int, seconds: float, its_id: bytes) 
     """By route, never by path or query, which hold order ids and phone numbers."""
     method = method if method in _METHODS else "OTHER"
     metrics.REQUESTS.labels(method, route, status).observe(seconds)
+    if status == 503 and not _is_news(route):
+        return
     # A stored decision is its own record, and probes would drown everything else.
     if status >= 400 or not route.startswith(("/predict", "/health", "/metrics", "/static")):
         request = {"method": method, "route": route, "status": status}
         extra = {"request_id": its_id.decode(), **request, "ms": round(seconds * 1000, 1)}
         log.log(logging.ERROR if status >= 500 else logging.INFO, "request", extra=extra)
+
+
+def _is_news(route: str) -> bool:
+    """A 503 a second for each route. A line for every one would add to an overload."""
+    second = int(time.monotonic())
+    is_news, _last_503[route] = _last_503.get(route) != second, second
+    return is_news
 
 
 class Observed:

@@ -12,7 +12,7 @@ from app.api.openapi import json_body
 from app.api.problems import Problem
 from app.domain.access import Role
 from app.errors import BadInput, LatecallError, TooLarge
-from app.services.bodies import read_json
+from app.services.bodies import read_json, read_large_json
 from app.services.checkout import Checkout
 from app.services.order_schema import MOST_IN_BATCH
 from app.services.retries import as_answer
@@ -73,7 +73,7 @@ async def predict_batch(
 ) -> Response:
     """Many orders, answered in their order. A bad one's place holds its error."""
     guards.allow(request, _MOST_BATCH_BYTES)
-    orders = _orders(read_json(await request.body()))
+    orders = _orders(read_large_json(await request.body(), _MOST_BATCH_BYTES))
     answers = await service.checkout.answer(orders, dry_run=options.dry_run)
     results = [
         {"error": answer.problem()} if isinstance(answer, LatecallError) else as_answer(answer)

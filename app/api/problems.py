@@ -8,7 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
-from app.errors import BadInput, Fault, LatecallError, MethodNotAllowed, NotFound
+from app.errors import BadInput, Fault, LatecallError, MethodNotAllowed, NotFound, Unavailable
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -40,7 +40,7 @@ def respond(error: LatecallError, headers: Any = None) -> Response:
 
 
 def install(api: FastAPI) -> None:
-    for kind in (LatecallError, RequestValidationError, HTTPException, Exception):
+    for kind in (LatecallError, RequestValidationError, HTTPException, OSError, Exception):
         api.add_exception_handler(kind, _handle)
 
 
@@ -65,4 +65,7 @@ def as_ours(error: Exception) -> LatecallError:
             return MethodNotAllowed("This path does not take that method. See /docs.")
         case HTTPException():
             return BadInput.at("body", error.detail)
+        case OSError():
+            cause = error.strerror or error
+            return Unavailable(f"The server cannot use its disk ({cause}). Try again shortly.")
     return LatecallError("This is a fault in latecall. Its log has the cause, by X-Request-ID.")

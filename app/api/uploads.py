@@ -12,7 +12,7 @@ from fastapi import Request
 from starlette.datastructures import FormData, UploadFile
 
 from app.api import guards
-from app.errors import BadInput, Unavailable
+from app.errors import BadInput
 from app.services.bodies import MOST_UPLOAD_BYTES, Upload, UploadOptions, validated
 
 
@@ -46,11 +46,8 @@ async def table_file(request: Request) -> AsyncIterator[tuple[Upload, dict[str, 
 @asynccontextmanager
 async def _scratch(request: Request) -> AsyncIterator[Path]:
     guards.allow(request, MOST_UPLOAD_BYTES)
-    try:
-        with TemporaryDirectory(prefix="latecall-") as folder:
-            yield Path(folder, "body")
-    except OSError as error:
-        raise Unavailable(f"The request cannot be kept on disk: {error.strerror}.") from None
+    with TemporaryDirectory(prefix="latecall-") as folder:
+        yield Path(folder, "body")
 
 
 def _fields(form: FormData) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import polars.selectors as cs
 import xlsxwriter
 
 from app.domain.contacts import contact_kind, looks_like_contact
-from app.errors import BadInput, TooLarge
+from app.errors import BadInput, TooLarge, Unavailable
 from app.files.cells import apply, spread
 from app.files.numbers import EITHER_WAY
 
@@ -27,6 +27,7 @@ MEDIA_TYPES: dict[Format, str] = {
 _EXCEL_ROWS = 1_048_575
 _EXCEL_WHOLE_NUMBERS = 10**15
 _LOCAL_TIME = "%Y-%m-%d %H:%M:%S%.f"
+_MISNAMED = (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError)
 _LIKE_A_FORMULA = r"^'*[=+\-@\t\r]|^'+0"
 _NEGATIVE_NUMBER = r"^-[0-9][0-9.,]*(?:[eE][+-]?[0-9]+)?$"
 
@@ -56,7 +57,8 @@ def write_table(frame: pl.DataFrame, path: Path, format: Format, timezone: str) 
         draft.replace(path)
     except (OSError, xlsxwriter.exceptions.FileCreateError) as error:
         cause = getattr(error, "strerror", None) or error
-        raise BadInput(f"Cannot write {path}: {cause}.") from None
+        is_misnamed = isinstance(error, _MISNAMED)
+        raise (BadInput if is_misnamed else Unavailable)(f"Cannot write {path}: {cause}.") from None
     finally:
         if draft.exists():
             draft.unlink()

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, ValidationError
 from app.domain import times
 from app.domain.text import Name
 from app.domain.times import TimeZone
-from app.errors import BadInput
+from app.errors import BadInput, TooLarge
 from app.files.options import FileOptions
 from app.files.table import Table, read_table
 
@@ -36,8 +36,16 @@ def read_json(body: bytes, name: str = "body") -> Any:
         raise BadInput.at(name, f"is not JSON: {error}") from None
 
 
+def read_large_json(body: bytes, most_bytes: int) -> Any:
+    """Real bodies spend six bytes or more on a value. `[{},{},…]` swells 25 times when parsed."""
+    most = most_bytes // 6
+    if len(body) > most and sum(map(body.count, (b",", b"{", b"["))) + body.count(b'"') // 2 > most:
+        raise TooLarge(f"The body has over {most:,} names and values. Send less at a time.")
+    return read_json(body)
+
+
 def read_body(model: type[Body], body: Path) -> Body:
-    return validated(model, read_json(body.read_bytes()))
+    return validated(model, read_large_json(body.read_bytes(), MOST_UPLOAD_BYTES))
 
 
 def validated(model: type[Body], values: Any) -> Body:
