@@ -13,11 +13,19 @@ from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
+from sqlalchemy.pool import ConnectionPoolEntry
 
 from app.errors import BadInput, Unavailable
 
 PATIENCE_SECONDS = 3
 _WRITE_LOCK = int.from_bytes(b"latecall")
+# PostgreSQL's SQLSTATE codes.
+_READ_ONLY, _LOCK_TIMED_OUT = "25006", "55P03"
+_TRUSTED_IDLE_SECONDS = 0.5
+
+
+class Locked(Unavailable):
+    """Another process has held the write lock for longer than we wait."""
 
 
 class Database:
@@ -64,10 +72,15 @@ class Database:
             with engine.connect() as connection:
                 yield connection
         except Exception as error:
-            if not isinstance(error, self._failures) and not _is_broken(error):
+            original = getattr(error, "orig", error)
+            code, cause = getattr(original, "sqlstate", None), str(original).partition("\n")[0]
+            if code == _READ_ONLY:
+                # After a failover, only a new connection finds the server that takes writes.
+                engine.dispose()
+            elif not isinstance(error, self._failures) and not _is_broken(error):
                 raise
-            cause = str(getattr(error, "orig", error)).partition("\n")[0]
-            raise Unavailable(
+            is_locked = code == _LOCK_TIMED_OUT or cause == "database is locked"
+            raise (Locked if is_locked else Unavailable)(
                 f"The database cannot be used at the moment ({cause}). Try again shortly."
             ) from error
 
@@ -134,7 +147,20 @@ def _postgresql_engine(url: URL, *, writer: bool) -> Engine:
     limits = f"-c lock_timeout={PATIENCE_SECONDS}s -c idle_in_transaction_session_timeout=20s"
     options = f"{url.query.get('options', '')} {limits if writer else ''}"
     patience = {"connect_timeout": PATIENCE_SECONDS, "tcp_user_timeout": 10_000}
-    return _engine(url, writer=writer, connect_args={"options": options, **patience})
+    engine = _engine(url, writer=writer, connect_args={"options": options, **patience})
+
+    @event.listens_for(engine, "checkout")
+    def ping_after_a_rest(connection: Any, record: ConnectionPoolEntry, _: object) -> None:
+        """The server may have restarted. `pool_pre_ping` would cost every order a round trip."""
+        now = time.monotonic()
+        last_used, record.info["used"] = record.info.get("used", now), now
+        if now - last_used > _TRUSTED_IDLE_SECONDS:
+            try:
+                engine.dialect.do_ping(connection)
+            except engine.dialect.loaded_dbapi.Error as error:
+                raise exc.InvalidatePoolError from error
+
+    return engine
 
 
 def _begin_immediate(connection: Connection) -> None:

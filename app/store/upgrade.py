@@ -1,21 +1,38 @@
 """Creating the database, or bringing it up to this release, at every start."""
 
+import logging
 from pathlib import Path
 
 from sqlalchemy import Connection, inspect, text
 
 from app.errors import BadInput
-from app.store.database import Database
+from app.store.database import Database, Locked
+
+log = logging.getLogger(__name__)
 
 # Alembic takes a third of a second to import, so it is left alone when there is nothing to do.
 HEAD = "0001"
 
 
 def upgrade(database: Database) -> None:
-    with database.read() as connection:
-        if _revision(connection) == HEAD:
-            return
+    """It waits for as long as another process holds the lock, as one that is migrating does."""
+    while revision(database) != HEAD:
+        try:
+            return _migrate(database)
+        except Locked:
+            log.warning("Waiting for another process to let go of the database.")
+    return None
 
+
+def revision(database: Database) -> str | None:
+    """None where latecall has never run."""
+    if database.is_missing:
+        return None
+    with database.read() as connection:
+        return _revision(connection)
+
+
+def _migrate(database: Database) -> None:
     from alembic import command, config, util
 
     settings = config.Config()
