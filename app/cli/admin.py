@@ -124,5 +124,5 @@ def backup(out: Annotated[Path, typer.Argument(help="A new folder.")]) -> None:
     from app.cli import show
     from app.services.backup import back_up
 
-    back_up(o.installation(), out)
+    back_up(o.settings(), out)
     show.say(f"Backed up to {out}.")

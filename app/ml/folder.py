@@ -1,7 +1,6 @@
 """The models folder: one subfolder a version, written whole and checked when it is loaded."""
 
 import io
-import os
 import re
 import shutil
 import time
@@ -20,6 +19,7 @@ from pydantic import ValidationError
 
 from app.domain.times import to_datetime
 from app.errors import ModelRefused, NotFound, Unavailable
+from app.files.durable import rename_durably
 from app.ml.manifest import Manifest, Probe
 
 if TYPE_CHECKING:
@@ -128,11 +128,8 @@ class ModelFolder:
         try:
             partial.mkdir(parents=True)
             for name, content in files.items():
-                with (partial / name).open("wb") as file:
-                    file.write(content)
-                    file.flush()
-                    os.fsync(file.fileno())
-            partial.rename(self.path / version)
+                (partial / name).write_bytes(content)
+            rename_durably(partial, self.path / version)
         except OSError as error:
             shutil.rmtree(partial, ignore_errors=True)
             raise Unavailable(f"Cannot write the model to {self.path}: {error.strerror}.") from None

@@ -5,19 +5,41 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from app.errors import BadInput
-from app.services.installation import Installation
+from app.files.durable import rename_durably
+from app.ml.folder import ModelFolder
+from app.settings import Settings
+from app.store import state
 from app.store.backup import copy_into
+from app.store.database import Database
+from app.store.upgrade import revision
 
 
-def back_up(site: Installation, out: Path) -> None:
-    """`out` becomes a folder with the database and the models, whole or not at all."""
+def back_up(settings: Settings, out: Path) -> None:
+    """`out` becomes a folder with the database and the models, whole or not at all.
+
+    It does not open the installation, as that would migrate what is meant to be kept as it is.
+    """
+    database, models = Database(settings.database_url), ModelFolder(settings.models_dir)
     if out.exists():
         raise BadInput(f"{out} exists. Name a new folder, so that no backup is overwritten.")
+    _refuse_wrong_places(database, models)
+    out.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".partial-", dir=out.absolute().parent) as scratch:
         copy = Path(scratch, "backup")
         copy.mkdir(mode=0o700)
         # The database first: every model that it names is then sure to be in the folder.
-        copy_into(site.database, copy)
-        for version in site.models.versions():
-            shutil.copytree(site.models.path / version, copy / "models" / version)
-        copy.rename(out)
+        copy_into(database, copy)
+        (copy / "models").mkdir()
+        for version in models.versions():
+            shutil.copytree(models.path / version, copy / "models" / version)
+        rename_durably(copy, out)
+
+
+def _refuse_wrong_places(database: Database, models: ModelFolder) -> None:
+    """A nightly job in the wrong folder must fail, and not keep years of empty backups."""
+    if revision(database) is None:
+        raise BadInput(f"{database.url.database} holds no latecall. Set LATECALL_DATABASE_URL.")
+    with database.read() as connection:
+        active = state.active_model(connection)
+    if active and active not in models.versions():
+        raise BadInput(f"{models.path} lacks the active model, {active}. Set LATECALL_MODELS_DIR.")
