@@ -1,6 +1,8 @@
 """What a serving process does besides answering."""
 
 import logging
+import multiprocessing
+import signal
 from collections.abc import Callable
 from threading import Event, Thread
 
@@ -30,6 +32,7 @@ class Housekeeping:
         self._every(1, lambda: queue.catch_up(site), checkout.store_refusals)
         self._every(5, lambda: orders.erase_expired_contacts(site), checkout.capacity.look_ahead)
         self._every(30, self._check_health)
+        self._every(1, _stop_if_orphaned)
 
     def stop(self) -> None:
         self._stopping.set()
@@ -56,3 +59,9 @@ class Housekeeping:
                         log.exception("housekeeping failed")
 
         Thread(target=repeat, name="housekeeping", daemon=True).start()
+
+
+def _stop_if_orphaned() -> None:
+    """With --workers. Left behind, this process would keep the port from the next start."""
+    if (parent := multiprocessing.parent_process()) and not parent.is_alive():
+        signal.raise_signal(signal.SIGTERM)

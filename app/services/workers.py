@@ -4,11 +4,14 @@ import asyncio
 import multiprocessing
 import os
 import signal
+import sys
 from collections.abc import Callable
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from functools import cache
+from multiprocessing.context import SpawnContext, SpawnProcess
+from pathlib import Path
 from threading import Lock, Thread
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -58,7 +61,7 @@ class Workers:
     ) -> Result:
         try:
             return await asyncio.wrap_future(self.submit(use_case, *args, **kwargs))
-        except BrokenProcessPool:
+        except (BrokenProcessPool, MemoryError):
             raise Overloaded(
                 "The process doing this work was stopped, perhaps for lack of memory. Try again, "
                 "or send less at a time."
@@ -68,17 +71,39 @@ class Workers:
         self._pool.shutdown(cancel_futures=True)
 
 
+class _Worker(SpawnProcess):
+    """Spawned, not forked: OpenMP hangs in a forked child.
+
+    A signal to the whole group is meant for the server, which needs its workers to finish what is
+    in flight. So they are born deaf to it: importing takes too long to wait for a handler.
+    """
+
+    def start(self) -> None:
+        if sys.platform == "win32":
+            return super().start()
+        usual = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
+        try:
+            return super().start()
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, usual)
+
+    def terminate(self) -> None:
+        self.kill()
+
+
+class _Context(SpawnContext):
+    Process = _Worker
+
+
 def _new_pool() -> ProcessPoolExecutor:
-    # Spawned, not forked: OpenMP hangs in a forked child.
-    context = multiprocessing.get_context("spawn")
-    return ProcessPoolExecutor(_PROCESSES, context, initializer=_start)
+    return ProcessPoolExecutor(_PROCESSES, _Context(), initializer=_start)
 
 
 def _start() -> None:
-    # A signal to the whole group is for the server, which first finishes what is in flight.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    with suppress(AttributeError):
+    # Checkout comes first for the processor, and last when the kernel must free memory.
+    with suppress(AttributeError, OSError):
         os.nice(10)
+        Path("/proc/self/oom_score_adj").write_text("1000")
     Thread(target=_exit_with_parent, daemon=True).start()
 
 
