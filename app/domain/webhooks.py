@@ -1,7 +1,7 @@
 """Who is told of what, where messages may go, and how patiently they are retried."""
 
 from dataclasses import dataclass
-from ipaddress import IPv6Address, ip_address, ip_network
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import Literal, TypeAlias
 
 from app.domain.times import DAY, HOUR, SECOND, Instant
@@ -13,6 +13,7 @@ LONGEST_PAUSE = HOUR
 
 # Clouds hand out credentials at link-local addresses, and at these two.
 _METADATA = (ip_network("fd00:ec2::/32"), ip_network("100.100.100.200/32"))
+_NAT64 = ip_network("64:ff9b::/96")
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,6 @@ def is_forbidden(address: str) -> bool:
     """Private addresses are allowed: a dispatch system is often on the same network."""
     ip = ip_address(address)
     if isinstance(ip, IPv6Address):
-        ip = ip.ipv4_mapped or ip
+        ip = IPv4Address(ip.packed[-4:]) if ip in _NAT64 else ip.ipv4_mapped or ip
     special = ip.is_link_local or ip.is_multicast or ip.is_unspecified
     return special or any(ip in network for network in _METADATA)

@@ -1,41 +1,32 @@
-"""Sending the outbox. Each receiver has a thread of its own, so a dead one delays no other."""
+"""Working off the outbox. Each receiver has a thread of its own, so a dead one delays no other."""
 
+import asyncio
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from email.utils import parsedate_to_datetime
-from itertools import islice
 from threading import Event, Thread
 
-import httpx
-import standardwebhooks
+from sqlalchemy import Connection
 
 from app.domain import times
-from app.domain.times import SECOND, Instant
+from app.domain.times import SECOND
 from app.domain.webhooks import GIVE_UP_AFTER, Webhook, back_off
 from app.errors import Unavailable
 from app.services.installation import Installation
-from app.services.webhooks import safe_addresses
+from app.services.sending import TIMEOUT_SECONDS, Failure, Sender
 from app.store import webhooks
 from app.store.webhooks import Message
 
 log = logging.getLogger(__name__)
 
-_TIMEOUT_SECONDS = 5
 _MESSAGES_A_TURN = 100
+_FAILURES_A_TURN = 10
 _TURN = 2 * SECOND
 # If the process dies in a turn, its messages are due again after this, for any replica to send.
 _LEASE = 15 * SECOND
 _IDLE_SECONDS = 0.2
-
-
-@dataclass(frozen=True)
-class _Failure:
-    cause: str
-    gone: bool = False
-    unreachable: bool = False
-    retry_at: Instant | None = None
+# An unreachable receiver is tried at least every 32 s, so that it soon gets its backlog.
+_MOST_DOUBLINGS = 6
 
 
 class Couriers:
@@ -53,8 +44,8 @@ class Couriers:
                 thread.start()
 
     def finish(self) -> None:
-        for thread in self._threads.values():
-            thread.join(_TIMEOUT_SECONDS)
+        for thread in list(self._threads.values()):
+            thread.join(TIMEOUT_SECONDS)
 
 
 class _Courier:
@@ -62,15 +53,18 @@ class _Courier:
         self._site = site
         self._webhook = webhook
         self._stopping = stopping
-        self._signer = standardwebhooks.Webhook(webhook.secret)
 
     def run(self) -> None:
-        with httpx.Client(timeout=_TIMEOUT_SECONDS, follow_redirects=False) as http:
+        asyncio.run(self._run())
+
+    async def _run(self) -> None:
+        """The loop is this thread's alone, so the database may block it."""
+        async with Sender(self._webhook) as sender:
             while not self._stopping.is_set() and self._is_subscribed():
                 leased = []
                 with suppress(Unavailable):
                     if leased := self._lease():
-                        self._deliver(http, leased)
+                        self._settle(leased, await self._take_turn(sender, leased))
                 if not leased:
                     self._stopping.wait(_IDLE_SECONDS)
 
@@ -87,86 +81,56 @@ class _Courier:
             webhooks.postpone(connection, _ids(due), due_at=now + _LEASE)
         return due
 
-    def _deliver(self, http: httpx.Client, leased: list[Message]) -> None:
-        """In order, until one fails or the turn is over."""
-        sent, failure, turn_ends = 0, None, times.now() + _TURN
-        while sent < len(leased) and times.now() < turn_ends and not self._stopping.is_set():
-            if failure := self._post(http, leased[sent]):
+    async def _take_turn(self, sender: Sender, leased: list[Message]) -> list[Failure | None]:
+        """In order. A message that is rejected holds up no other, unless many are."""
+        results: list[Failure | None] = []
+        turn_ends = times.now() + _TURN
+        for message in leased:
+            results.append(failure := await sender.post(message))
+            if failure and failure.kind != "rejected":
                 break
-            sent += 1
-        webhook_id, now = self._webhook.id, times.now()
+            failures = len(results) - results.count(None)
+            if failures == _FAILURES_A_TURN or times.now() > turn_ends or self._stopping.is_set():
+                break
+        return results
+
+    def _settle(self, leased: list[Message], results: list[Failure | None]) -> None:
+        tried = list(zip(leased, results, strict=False))
+        sent = [message for message, failure in tried if not failure]
+        failed = [(message, failure) for message, failure in tried if failure]
+        cause = failed[-1][1].cause if failed else None
         with self._site.database.write() as connection:
-            webhooks.discard(connection, _ids(leased[:sent]))
-            webhooks.postpone(connection, _ids(leased[sent:]), due_at=leased[0].due_at)
-            webhooks.change(connection, webhook_id, last_error=failure and failure.cause)
-            if not failure:
-                return
-            log.warning("webhook failed", extra={"webhook": webhook_id, "cause": failure.cause})
-            message = leased[sent]
+            webhooks.discard(connection, _ids(sent))
+            webhooks.postpone(connection, _ids(leased[len(tried) :]), due_at=leased[0].due_at)
+            webhooks.change(connection, self._webhook.id, last_error=cause)
+            if failed:
+                log.warning("webhook failed", extra={"webhook": self._webhook.id, "cause": cause})
+                self._retry_later(connection, failed)
+                self._give_up(connection, [message for message, _ in failed])
+
+    def _retry_later(self, connection: Connection, failed: list[tuple[Message, Failure]]) -> None:
+        now = times.now()
+        for message, failure in failed:
             attempts = message.attempts + 1
-            again = max(now + back_off(attempts), failure.retry_at or 0)
+            # A message that never arrived cannot be the trouble, so it keeps its place in line.
+            again = message.due_at if failure.kind == "unreachable" else now + back_off(attempts)
             webhooks.postpone(connection, [message.message_id], due_at=again, attempts=attempts)
-            if failure.gone:
-                webhooks.switch_off(connection, webhook_id)
-            elif failure.retry_at or failure.unreachable:
-                pause = failure.retry_at or now + back_off(min(attempts, 6))
-                webhooks.change(connection, webhook_id, paused_until=pause)
-            if given_up := webhooks.give_up(connection, webhook_id, before=now - GIVE_UP_AFTER):
-                log.error(
-                    "webhook messages dropped", extra={"webhook": webhook_id, "count": given_up}
-                )
+        _, last = failed[-1]
+        if last.kind == "gone":
+            webhooks.switch_off(connection, self._webhook.id)
+        elif last.kind != "rejected" or len(failed) == _FAILURES_A_TURN:
+            pause = back_off(1 if last.kind == "rejected" else min(attempts, _MOST_DOUBLINGS))
+            until = max(now + pause, last.retry_at)
+            webhooks.change(connection, self._webhook.id, paused_until=until)
 
-    def _post(self, http: httpx.Client, message: Message) -> _Failure | None:
-        url, now = httpx.URL(self._webhook.url), times.to_datetime(times.now())
-        headers = {
-            "host": url.netloc.decode(),
-            "content-type": "application/json",
-            "webhook-id": message.message_id,
-            "webhook-timestamp": str(int(now.timestamp())),
-            "webhook-signature": self._signer.sign(message.message_id, now, message.body),
-        }
-        try:
-            # To the very addresses that were checked, so that a name cannot change in between.
-            *others, last = safe_addresses(self._webhook.url)
-            for address in others:
-                with suppress(httpx.ConnectError):
-                    return self._post_to(http, url, address, headers, message.body)
-            return self._post_to(http, url, last, headers, message.body)
-        except (httpx.HTTPError, OSError, ValueError) as error:
-            return _Failure(str(error) or type(error).__name__, unreachable=True)
-
-    def _post_to(
-        self, http: httpx.Client, url: httpx.URL, address: str, headers: dict[str, str], body: str
-    ) -> _Failure | None:
-        with http.stream(
-            "POST",
-            url.copy_with(host=address),
-            headers=headers,
-            content=body,
-            extensions={"sni_hostname": url.raw_host.decode()},
-        ) as answer:
-            # Reading a short body lets the connection be used again; a long one is not worth it.
-            for _ in islice(answer.iter_raw(), 2):
-                pass
-        if answer.is_success:
-            return None
-        return _Failure(
-            f"status {answer.status_code}",
-            gone=answer.status_code == httpx.codes.GONE,
-            retry_at=_retry_after(answer.headers.get("retry-after", "")),
-        )
-
-
-def _retry_after(header: str) -> Instant | None:
-    now = times.now()
-    try:
-        if header.isdigit():
-            asked = now + int(header) * SECOND
-        else:
-            asked = times.to_instant(parsedate_to_datetime(header), "UTC")
-    except ValueError:
-        return None
-    return min(asked, now + times.DAY)
+    def _give_up(self, connection: Connection, failed: list[Message]) -> None:
+        before = times.now() - GIVE_UP_AFTER
+        too_old = [message for message in failed if message.created_at < before]
+        webhooks.discard(connection, _ids(too_old))
+        if count := len(too_old) + webhooks.give_up(connection, self._webhook.id, before=before):
+            log.error(
+                "webhook messages dropped", extra={"webhook": self._webhook.id, "count": count}
+            )
 
 
 def _ids(messages: Sequence[Message]) -> list[str]:

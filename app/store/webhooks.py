@@ -57,9 +57,9 @@ def due(connection: Connection, webhook_id: str, now: Instant, limit: int) -> li
     if connection.scalar(listening) is None:
         return []
     query = select(outbox).where(outbox.c.webhook_id == webhook_id, outbox.c.due_at <= now)
-    return list(
-        map(Message._make, connection.execute(query.order_by(outbox.c.due_at).limit(limit)))
-    )
+    # An id begins with its message's time, which keeps the order of those postponed together.
+    in_order = query.order_by(outbox.c.due_at, outbox.c.message_id).limit(limit)
+    return list(map(Message._make, connection.execute(in_order)))
 
 
 def postpone(connection: Connection, message_ids: Sequence[str], **values: int) -> None:
@@ -71,10 +71,14 @@ def discard(connection: Connection, message_ids: Sequence[str]) -> None:
 
 
 def backlog(connection: Connection) -> dict[str, int]:
-    query = select(outbox.c.webhook_id, func.count()).group_by(outbox.c.webhook_id)
+    # A process that has not yet heard of a webhook's end may have queued it one more message.
+    listened_to = outbox.c.webhook_id.in_(select(webhooks.c.id).where(webhooks.c.active))
+    query = select(outbox.c.webhook_id, func.count()).where(listened_to)
+    query = query.group_by(outbox.c.webhook_id)
     return {webhook_id: count for webhook_id, count in connection.execute(query)}  # noqa: C416
 
 
 def give_up(connection: Connection, webhook_id: str, *, before: Instant) -> int:
-    old = (outbox.c.webhook_id == webhook_id) & (outbox.c.created_at < before)
-    return connection.execute(delete(outbox).where(old)).rowcount
+    """Those that have been due since then. By the index: checkout waits while this runs."""
+    overdue = (outbox.c.webhook_id == webhook_id) & (outbox.c.due_at < before)
+    return connection.execute(delete(outbox).where(overdue, outbox.c.created_at < before)).rowcount
