@@ -3,6 +3,7 @@
 Commands import what they need when they run, so that `--help` answers at once.
 """
 
+import gc
 import os
 import sys
 
@@ -39,6 +40,8 @@ def run() -> None:
     # times slower, and took checkout's core.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    # Importing leaves little garbage, and looking for it took a tenth of the start.
+    gc.set_threshold(50_000)
     try:
         cli()
     except LatecallError as error:
