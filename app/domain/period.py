@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Self
 
-from app.domain.times import Instant, day_end, day_start, local_day, parse_deadline, parse_time
+from app.domain.times import Instant, day_end, day_start, is_day_end, parse_deadline, parse_time
 from app.errors import BadInput
 
 _END_OF_TIME = 2**62
@@ -26,7 +26,7 @@ class Period:
             last = parse_deadline(end, zone) if end else _END_OF_TIME
         if last < first:
             raise BadInput.at("to", "is before from")
-        if end and last == day_end(local_day(last, zone), zone):
+        if end and is_day_end(last, zone):
             last += 1
         return cls(first, last)
 

@@ -111,6 +111,17 @@ def parse_past(text: str, zone: str, clock: Instant) -> Instant:
     return instant
 
 
+def parse_outcome(text: str, zone: str, clock: Instant) -> Instant:
+    """Given as a date, it had happened by the end of that day, and perhaps no sooner."""
+    parse_past(text, zone, clock)
+    return parse_deadline(text, zone)
+
+
+def is_day_end(instant: Instant, zone: str) -> bool:
+    """Whether it was given as a date."""
+    return instant % SECOND == SECOND - 1 and instant == day_end(local_day(instant, zone), zone)
+
+
 def _read_iso(text: str) -> datetime:
     try:
         moment = datetime.fromisoformat(text)

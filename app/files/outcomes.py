@@ -21,9 +21,10 @@ def read_outcomes(table: Table) -> pl.DataFrame:
             outcomes = outcomes.with_columns(pl.lit(None, pl.Int64).alias(name))
             continue
         moments = bad_rows.moments(name)
-        outcomes = outcomes.with_columns(moments.instants.alias(name))
+        ends = moments.deadlines(midnight_is_date=moments.surely_dates())
+        outcomes = outcomes.with_columns(ends.alias(name))
         if moments.surely_dates():
-            table.note(f"{name} has dates without times. Each is read as the start of its day.")
+            table.note(f"{name} has dates without times. Each is read as the end of its day.")
     good = bad_rows.settle()
     outcomes = outcomes.filter(good)
     return outcomes.filter(without_repeats(table.keep(good), outcomes))

@@ -38,8 +38,13 @@ class OrderSystem:
             results += self._send("POST", "/predict/batch", batch)["results"]
         return results
 
-    def post_outcomes(self, outcomes: Sequence[dict[str, Any]], complete_through: Instant) -> None:
-        body = {"outcomes": outcomes, "complete_through": times.to_text(complete_through)}
+    def post_outcomes(
+        self, outcomes: Sequence[dict[str, Any]], complete_through: Instant | None
+    ) -> None:
+        body = {
+            "outcomes": outcomes,
+            "complete_through": complete_through and times.to_text(complete_through),
+        }
         self._send("POST", "/outcomes", body)
 
     def _send(self, method: str, path: str, body: Any = None) -> Any:

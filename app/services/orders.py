@@ -127,6 +127,6 @@ def _find(connection: Connection, order_id: str) -> Any:
 def _read_promise(site: Installation, sent: str, row: Any) -> times.Instant:
     zone = site.policy.timezone
     first = row.promised_at
-    was_a_date = first is not None and first == times.day_end(times.local_day(first, zone), zone)
+    was_a_date = first is not None and times.is_day_end(first, zone)
     with BadInput.naming("promised_at"):
         return times.parse_promise(sent, zone, row.ordered_at, midnight_is_date=was_a_date)

@@ -102,7 +102,7 @@ def _read(outcome: Any, n: int, zone: str, now: Instant) -> tuple[str, Any, Any]
     for name in ("delivered_at", "cancelled_at"):
         try:
             sent = outcome.get(name)
-            read.append(None if sent is None else times.parse_past(sent, zone, now))
+            read.append(None if sent is None else times.parse_outcome(sent, zone, now))
         except ValueError as error:
             raise BadInput.of([{"loc": ["outcomes", n, name], "msg": str(error)}]) from None
     if len(outcome) == 1 or None not in read:
@@ -114,15 +114,21 @@ def _read(outcome: Any, n: int, zone: str, now: Instant) -> tuple[str, Any, Any]
 def _refuse_impossible(site: Installation, frame: pl.DataFrame) -> None:
     with site.database.read() as connection:
         known = outcomes.known(connection, frame["order_id"].to_list())
+    zone = site.policy.timezone
     for order_id, delivered_at, cancelled_at in frame.iter_rows():
-        ordered_at = known[order_id].ordered_at if order_id in known else None
-        ended = delivered_at or cancelled_at
-        if ordered_at and ended and ended < ordered_at - times.CLOCK_SKEW:
+        order, ended = known.get(order_id), delivered_at or cancelled_at
+        if not (order and order.ordered_at and ended):
+            continue
+        name = "delivered_at" if delivered_at else "cancelled_at"
+        if ended < order.ordered_at - times.CLOCK_SKEW:
             raise BadInput.at(
-                "delivered_at" if delivered_at else "cancelled_at",
+                name,
                 f"{times.to_text(ended)} is before order {order_id} was placed "
-                f"({times.to_text(ordered_at)}); check its time zone",
+                f"({times.to_text(order.ordered_at)}); check its time zone",
             )
+        if times.is_day_end(ended, zone) and ended - times.DAY < (order.promised_at or 0) < ended:
+            why = f"order {order_id} was promised for a time on that same day, so add the time"
+            raise BadInput.at(name, why)
 
 
 def _store(site: Installation, frame: pl.DataFrame, recorded: Recorded) -> None:

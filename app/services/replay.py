@@ -55,14 +55,15 @@ def replay(
     still_open = earlier.filter(_ENDED.is_null() | (period.start < _ENDED))
     ending = pl.concat([still_open, placed]).filter(end >= _ENDED).sort(_ENDED)
 
+    # Speaking of them makes the service follow them past the end of their training file.
     news = [{"order_id": order_id, "delivered_at": None} for order_id in still_open["order_id"]]
+    service.post_outcomes(news, complete_through=None)
     sent, results = 0, []
     ended_at = ending.select(_ENDED).to_series()
     for tick, orders in _by_tick(placed, history.fields):
         known = ended_at.search_sorted(tick, side="right")
-        news += outcomes_of(ending[sent:known])
-        service.post_outcomes(news, complete_through=min(tick, end))
-        news, sent = [], known
+        service.post_outcomes(outcomes_of(ending[sent:known]), complete_through=min(tick, end))
+        sent = known
         for order, result in zip(orders, service.predict(orders), strict=True):
             if "error" in result:
                 raise BadInput(
@@ -71,7 +72,7 @@ def replay(
             results.append((result["order_id"], result["late_probability"], result["alert"]))
         progress("Replaying", len(results) / placed.height)
     for some in ending[sent:].iter_slices(_OUTCOMES_A_REQUEST):
-        service.post_outcomes(outcomes_of(some), complete_through=min(tick, end))
+        service.post_outcomes(outcomes_of(some), complete_through=None)
     service.post_outcomes([], complete_through=end)
     return pl.DataFrame(results, ["order_id", "late_probability", "alert"], orient="row")
 

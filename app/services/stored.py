@@ -29,7 +29,7 @@ def placed(
     # Silence means late only up to the watermark. An order with an outcome counts once outcomes
     # have come for the time of its promise, though they came as partial lists.
     watermark = site.current.watermark
-    latest = pl.max_horizontal("delivered_at", "cancelled_at").max()
+    latest = pl.max_horizontal("delivered_at", "cancelled_at").max().clip(upper_bound=times.now())
     reported = times.now() if watermark is None else pl.max_horizontal(latest, watermark)
     live = pl.when(_OPEN).then(pl.lit(watermark, pl.Int64)).otherwise(reported)
     moved = pl.col("moved_by_customer_at")

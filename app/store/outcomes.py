@@ -9,7 +9,15 @@ from sqlalchemy import Connection
 from app.store import bulk
 from app.store.tables import orders
 
-_KNOWN = ("order_id", "ordered_at", "decided_at", "delivered_at", "cancelled_at", "known_through")
+_KNOWN = (
+    "order_id",
+    "ordered_at",
+    "promised_at",
+    "decided_at",
+    "delivered_at",
+    "cancelled_at",
+    "known_through",
+)
 
 
 def known(connection: Connection, order_ids: Sequence[str]) -> dict[str, Any]:

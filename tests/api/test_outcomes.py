@@ -77,6 +77,20 @@ def test_one_bad_outcome_stores_none(api, bad, named):
     assert api.get("/monitor").json()["watermark"] is None
 
 
+def test_an_outcome_given_as_a_date_runs_to_its_end_unless_that_decides_the_matter(api):
+    morning = "2026-12-30T09:00"
+    parcel, meal = placed(
+        api, *(safe(ordered_at=morning, promised_at=p) for p in ("2026-12-30", "2026-12-30T12:00"))
+    )
+    assert post(api, {"order_id": parcel, "delivered_at": "2026-12-30"}) == [1, 0, 0, 0]
+    assert api.get("/report").json()["confusion"]["tn"] == 1
+    body = {
+        "outcomes": [{"order_id": meal, "delivered_at": "2026-12-30"}],
+        "complete_through": None,
+    }
+    assert "add the time" in api.post("/outcomes", json=body).json()["detail"]
+
+
 def test_the_watermark_must_be_given_and_never_goes_back(api):
     assert api.post("/outcomes", json={"outcomes": []}).status_code == 422
     assert (
@@ -106,9 +120,8 @@ def test_the_report_prices_the_decisions_and_the_calls_that_were_made(api):
     queued = [risky(ordered_at=at(-9), promised_at=at(2)) for _ in range(4)]
     warned, unanswered, needless, _unworked = placed(api, *queued)
     missed, fine, cancelled, postponed = placed(api, calm(30), calm(30), calm(30), calm(30))
-    for order_id, result in (
-        (warned, "no_answer"), (warned, "reached"), (unanswered, "no_answer"), (needless, "dismissed")
-    ):  # fmt: skip
+    results = {warned: ["no_answer", "reached"], unanswered: ["no_answer"], needless: ["dismissed"]}
+    for order_id, result in ((key, each) for key in results for each in results[key]):
         api.post(f"/alerts/{order_id}/resolve", json={"result": result})
     api.patch(f"/orders/{missed}", json={"promised_at": at(0)})
     api.patch(f"/orders/{postponed}", json={"promised_at": at(0), "at_customer_request": True})
