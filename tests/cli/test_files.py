@@ -1,0 +1,72 @@
+"""The commands that read a file and store nothing."""
+
+from datetime import date
+
+import polars as pl
+import pytest
+
+from app.domain import times
+from app.ml import simulation
+from tests.support.orders import ZONE, as_file, past, risky, safe
+
+
+def test_score_gives_checkouts_probabilities_beside_the_files_own_columns(server, tmp_path):
+    # Of the training period, so that each has live conditions of its own time.
+    orders = [past(risky(), 24 * 12 + n, promised_at=None, note=f"={n}") for n in (5, 1, 3)]
+    for order in orders:
+        order["promised_at"] = times.to_text(
+            times.parse_time(order["ordered_at"], ZONE) + 2 * times.HOUR
+        )
+    pl.DataFrame(orders).write_csv(file := tmp_path / "orders.csv", separator=";")
+    server.business.run("score", file, "--out", out := tmp_path / "scored.xlsx")
+    scored = pl.read_excel(out)
+    served = server.ops.post("/predict/batch?dry_run=true", json={"orders": orders}).json()[
+        "results"
+    ]
+    assert list(scored["late_probability"]) == pytest.approx(
+        [r["late_probability"] for r in served]
+    )
+    assert list(scored["note"]) == ["=5", "=1", "=3"]
+
+
+def test_evaluate_gives_the_apis_answer(server, tmp_path):
+    (file := tmp_path / "labels.csv").write_text("y_true,y_score\n1,0.9\n1,0.25\n0,0.3\n0,0.1\n")
+    options = {"thresholds": "0.5,0.2", "cost_fp": "100", "max_alerts": "2"}
+    answer = server.ops.post("/evaluate", files={"file": file.read_bytes()}, data=options).json()
+    flags = ["--threshold", 0.5, "--threshold", 0.2, "--cost-fp", 100, "--max-alerts", 2]
+    assert server.business.json("evaluate", file, *flags) == answer
+    assert "Recommended: 0.5" in server.business.run("evaluate", file, *flags).stdout
+
+
+def test_reading_commands_leave_no_database_behind(business):
+    pl.DataFrame([safe()]).write_csv(business.folder / "orders.csv")
+    assert (
+        "latecall train" in business.run("score", "orders.csv", "--out", "x.csv", status=2).stderr
+    )
+    assert "missing.csv" in business.run("evaluate", "missing.csv", status=2).stderr
+    assert [file.name for file in business.folder.iterdir()] == ["orders.csv"]
+
+
+def test_replaying_a_month_gives_the_backtests_probabilities(new_business):
+    business = new_business()
+    orders = simulation.simulate(date(2026, 2, 1), 30, orders_a_day=200)
+    file = as_file(orders, business.folder / "history.parquet")
+    period = ["--from", "2026-03-01", "--until", "2026-03-02"]
+    figures = business.json("backtest", file, *period, "--predictions", "backtest.parquet")
+    assert "live conditions" in business.json("train", file, "--until", "2026-03-01")["recipe"]
+    with business.serve() as server:
+        service = ["--url", server.url, "--key", business.key("checkout")]
+        business.run("replay", file, *service, *period, "--predictions", "replay.parquet")
+        report = server.ops.get("/report").json()
+
+    expected, replayed = (
+        pl.read_parquet(business.folder / f"{n}.parquet") for n in ("backtest", "replay")
+    )
+    assert list(replayed["order_id"]) == list(expected["order_id"])
+    assert list(replayed["late_probability"]) == pytest.approx(
+        list(expected["late_probability"]), abs=1e-6
+    )
+    assert (
+        report["orders"] + report["pending"] == figures["orders"] == figures["months"][0]["orders"]
+    )
+    assert figures["logistic"]["orders"] == expected.height
