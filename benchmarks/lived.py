@@ -1,0 +1,110 @@
+"""An installation that lives through a history quickly, in this process.
+
+Orders are scored in bulk, which gives checkout's probabilities, and then go in their order through
+the code that decides and stores them.
+"""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import polars as pl
+
+from app.domain import times
+from app.files.options import FileOptions
+from app.files.table import read_table
+from app.ml.history import History
+from app.ml.reading import read_history
+from app.services import models, outcomes, train
+from app.services.capacity import Capacity
+from app.services.deciding import Decider
+from app.services.installation import Installation
+from app.settings import Settings
+from app.store.orders import Decided
+
+DATA = Path(__file__).parents[2] / "shared" / "data"
+# Each public history's time zone, and the day from which its orders are live.
+PUBLIC = {
+    "olist": ("America/Sao_Paulo", "2018-01-01"),
+    "flights": ("America/New_York", "2013-07-01"),
+}
+
+
+@dataclass(frozen=True)
+class Story:
+    history: History
+    start: times.Instant
+    live: pl.DataFrame
+    """The orders from `start` on, each with `y_true` and `y_score`."""
+    folder: Path
+
+    @contextmanager
+    def installation(self) -> Iterator["Lived"]:
+        """A copy of its own, as it stood at `start`."""
+        with TemporaryDirectory() as folder:
+            shutil.copytree(self.folder, folder, dirs_exist_ok=True)
+            yield Lived(self, _open(Path(folder)))
+
+
+@contextmanager
+def story(history: History, start: times.Instant) -> Iterator[Story]:
+    with TemporaryDirectory() as folder:
+        site = _open(Path(folder))
+        trained = train.train(site, history.known_at(start), source="benchmark")
+        models.activate(site, trained.manifest.version, by="benchmark")
+        site.database.close()
+        live = history.frame.with_columns(y_true=history.labels()).filter(
+            pl.col("ordered_at") >= start
+        )
+        scores = site.active_model().score_frame(live, history.frame, history.watermark)
+        yield Story(history, start, live.with_columns(y_score=scores), Path(folder))
+
+
+def public(name: str, data: Path) -> tuple[History, times.Instant]:
+    zone, start = PUBLIC[name]
+    options = FileOptions(zone)
+    history = read_history(read_table(data / f"{name}.parquet", options), options)
+    return history, times.parse_time(start, zone)
+
+
+class Lived:
+    def __init__(self, story: Story, site: Installation) -> None:
+        self.site = site
+        self._story = story
+        self._decider = Decider(site, Capacity(site))
+
+    def place(self, orders: pl.DataFrame) -> list[bool]:
+        """Whether each was alerted."""
+        current, no_features = self.site.refresh(), np.empty((1, 0), np.float32)
+        fields = pl.struct(field.as_sent() for field in self._story.history.fields)
+        rows = orders.select(
+            "order_id", "ordered_at", "promised_at", "y_score", fields=fields.struct.json_encode()
+        )
+        scored = [
+            (
+                Decided(
+                    order_id, ordered_at, promised_at, times.now(), score,
+                    current.policy.effective_threshold, None, current.policy_version,
+                    str(current.model_version), None, sent, None,
+                ),
+                no_features,
+                0,
+            )
+            for order_id, ordered_at, promised_at, score, sent in rows.iter_rows()
+        ]  # fmt: skip
+        return [decided.alert for decided, _ in self._decider.store(scored, current)]
+
+    def hear(self, since: times.Instant, until: times.Instant) -> None:
+        """Post the outcomes of that time, complete through its end."""
+        ended = self._story.history.frame.filter(pl.col("delivered_at").is_between(since, until))
+        outcomes.record(self.site, ended.select("order_id", "delivered_at", "cancelled_at"), until)
+
+
+def _open(folder: Path) -> Installation:
+    return Installation(
+        Settings(database_url=f"sqlite:///{folder}/db", models_dir=folder / "models")
+    )
