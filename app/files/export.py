@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Callable
+from io import BytesIO
 from pathlib import Path
 from typing import IO, Literal, TypeAlias
 
@@ -117,6 +118,12 @@ def _in_repeated_hour(column: pl.Series) -> pl.Series:
     return (earlier != column).fill_null(False)
 
 
+def _write_parquet(frame: pl.DataFrame, file: IO[bytes]) -> None:
+    """By way of memory: polars would report a full disk as a fault in the data."""
+    frame.write_parquet(packed := BytesIO())
+    file.write(packed.getbuffer())
+
+
 def _write_workbook(frame: pl.DataFrame, file: IO[bytes]) -> None:
     options = {
         "constant_memory": True,
@@ -168,6 +175,6 @@ _WRITERS: dict[Format, Callable[[pl.DataFrame, IO[bytes]], None]] = {
     "csv": lambda frame, file: _write_delimited(frame, file, ","),
     "tsv": lambda frame, file: _write_delimited(frame, file, "\t"),
     "xlsx": _write_workbook,
-    "parquet": lambda frame, file: frame.write_parquet(file),
+    "parquet": _write_parquet,
     "jsonl": lambda frame, file: frame.write_ndjson(file),
 }

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+import polars.selectors as cs
 
-from app.errors import BadInput
+from app.errors import BadInput, TooLarge
 from app.files.cells import EXACT_WHOLE_NUMBERS
 from app.files.numbers import EITHER_WAY
 from app.files.sheet import Sheet, check_density, check_height, numbered, positions
@@ -25,6 +26,11 @@ def read_parquet(path: Path, max_rows: int) -> Sheet:
             frame = pl.read_parquet(file)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
         raise BadInput("The Parquet file is damaged or cut short. Export it again.") from None
+    # A text is stored once however often it repeats, so a small file can stand for gigabytes.
+    sizes = (cs.string().str.len_bytes(), (cs.categorical() | cs.enum()).cat.len_bytes())
+    unpacked = sum(column.cast(pl.Int64).sum() for column in frame.select(sizes))
+    if unpacked > max(2**30, 100 * path.stat().st_size):
+        raise TooLarge("The file unpacks to over 1 GiB of text. Remove the columns not used.")
     return _sheet(frame, numbered(1, frame.height))
 
 
