@@ -23,12 +23,19 @@ class PostgreSQL:
     def __init__(self):
         self.folder = Path(tempfile.mkdtemp(prefix="latecall-postgresql-"))
         self.port = free_port()
+        self._url = f"postgresql://latecall@127.0.0.1:{self.port}"
         # PostgreSQL refuses to run as root.
         self._user = "nobody" if os.geteuid() == 0 else None
         if self._user:
             shutil.chown(self.folder, self._user)
         self._run("initdb", "--username=latecall", "--auth=trust", "--encoding=UTF8", "--no-sync")
         self.start()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.remove()
 
     def start(self):
         options = f"-h 127.0.0.1 -p {self.port} -k {self.folder} -c max_connections=300"
@@ -38,14 +45,26 @@ class PostgreSQL:
         self._run("pg_ctl", "stop", "--wait", "--mode", mode)
 
     def remove(self):
-        self.stop("immediate")
+        if (self.folder / "data" / "postmaster.pid").exists():
+            self.stop("immediate")
         shutil.rmtree(self.folder)
 
-    def new_database(self):
-        name, server = f"test_{token_hex(4)}", f"postgresql://latecall@127.0.0.1:{self.port}"
-        with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
-        return f"{server}/{name}"
+    def new_database(self, disk=None):
+        """Its tables go in the folder `disk`, if one is given."""
+        name, tablespace = f"test_{token_hex(4)}", "DEFAULT"
+        if disk:
+            (place := disk / name).mkdir()
+            if self._user:
+                shutil.chown(place, self._user)
+            self.sql(f"CREATE TABLESPACE {name} LOCATION '{place}'")
+            tablespace = name
+        self.sql(f"CREATE DATABASE {name} TABLESPACE {tablespace}")
+        return f"{self._url}/{name}"
+
+    def sql(self, *statements):
+        with psycopg.connect(f"{self._url}/postgres", autocommit=True) as connection:
+            for statement in statements:
+                connection.execute(statement)
 
     def _run(self, program, *arguments):
         subprocess.run(

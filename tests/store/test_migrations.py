@@ -1,0 +1,56 @@
+from pathlib import Path
+
+from alembic.script import ScriptDirectory
+from sqlalchemy import inspect
+
+from app.store import upgrade
+from app.store.database import Database
+from app.store.tables import metadata
+
+
+# Alembic's own comparison passes over checks, and over indexes' conditions and expressions.
+INDEXES = {
+    "sqlite": "SELECT tbl_name, sql FROM sqlite_master WHERE type = 'index'",
+    "postgresql": "SELECT tablename, indexdef FROM pg_indexes WHERE schemaname = 'public'",
+}
+
+
+def schema(database):
+    """As the database itself describes it."""
+    with database.read() as connection:
+        found = inspect(connection)
+        indexes = connection.exec_driver_sql(INDEXES[connection.dialect.name]).all()
+        return {
+            table: {
+                "columns": sorted(map(str, found.get_columns(table))),
+                "key": found.get_pk_constraint(table),
+                "checks": sorted(map(str, found.get_check_constraints(table))),
+                "indexes": sorted(str(index) for owner, index in indexes if owner == table),
+            }
+            for table in found.get_table_names()
+            if table != "alembic_version"
+        }
+
+
+def test_the_migrations_give_exactly_the_declared_tables(new_business):
+    declared = Database(new_business().database_url)
+    with declared.write() as connection:
+        metadata.create_all(connection)
+    migrated = schema(new_business().site.database)
+    assert set(migrated) == set(metadata.tables)
+    assert migrated == schema(declared)
+
+
+def test_head_is_the_last_migration():
+    scripts = ScriptDirectory(Path(upgrade.__file__).with_name("migrations"))
+    assert scripts.get_heads() == [upgrade.HEAD]
+
+
+def test_a_database_from_a_newer_release_is_refused_and_left_alone(new_business):
+    business = new_business()
+    business.sql("UPDATE alembic_version SET version_num = '9999'")
+    said = business.run("keys", "create", "--role=ops", "--name=a", status=2).stderr
+    assert "revision 9999" in said
+    assert "newer latecall" in said
+    assert business.sql("SELECT version_num FROM alembic_version") == [("9999",)]
+    assert business.sql("SELECT * FROM keys") == []
