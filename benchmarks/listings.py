@@ -50,7 +50,8 @@ def _p99(client: httpx.Client, query: Query) -> str:
 
     def is_right(answer: httpx.Response) -> bool:
         items, key = answer.json()["items"], query["sort"].removeprefix("-")
-        keys = [item[key] if key == "expected_saving" else _time(item[key]) for item in items]
+        read = float if key == "expected_saving" else datetime.fromisoformat
+        keys = [read(item[key]) for item in items]
         descending = query["sort"] in ("-created_at", "expected_saving")
         asked = query.keys() & {"status", "order_id", "agent"}
         fitting = all(item[name] == query[name] for item in items for name in asked)
@@ -65,6 +66,3 @@ def _half_way(client: httpx.Client, query: Query) -> Query:
         if half := len(fetch(client, "/alerts", **narrowed, limit=1000)["items"]) // 2:
             return {"cursor": fetch(client, "/alerts", **narrowed, limit=half)["next_cursor"]}
     return {}
-
-
-_time = datetime.fromisoformat

@@ -43,10 +43,10 @@ class Caller:
 
     def _look_ups(self) -> Iterator[Row]:
         alerted = _some(self._old.filter("alert"), QUICK_CALLS)["order_id"]
-        for path, ids in (("/alerts", alerted), ("/orders", alerted)):
+        for path in ("/alerts", "/orders"):
             yield self._row(
                 f"GET {path}/{{id}}",
-                (self._request("GET", f"{path}/{order_id}") for order_id in ids),
+                (self._request("GET", f"{path}/{order_id}") for order_id in alerted),
                 lambda answer: answer.url.path.endswith(answer.json()["order_id"]),
             )
         for path in ("/health/ready", "/metrics", "/policy", "/models", "/webhooks"):
@@ -56,6 +56,7 @@ class Caller:
         held: list[str] = []
 
         def holds_another(answer: httpx.Response) -> bool:
+            expect(answer.content, "Earlier runs have emptied the queue. Fill a new installation.")
             held.append(answer.json()["order_id"])
             return answer.json()["status"] == "claimed" and len(set(held)) == len(held)
 

@@ -94,7 +94,7 @@ def _fill(site: service.Installation, orders: int, open_alerts: int) -> None:
 
     week, now = _decided_week(site, orders // WEEKS), times.now()
     random = np.random.default_rng(0)
-    year = _year(week, now, min(open_alerts, orders // 5))
+    year = _year(week, now, min(open_alerts, orders // 20))
     with site.database.write() as connection:
         if site.database.is_sqlite:
             connection.exec_driver_sql("PRAGMA cache_size = -1000000")
