@@ -64,7 +64,7 @@ class _Courier:
                 leased = []
                 with suppress(Unavailable):
                     if leased := self._lease():
-                        self._settle(leased, await self._take_turn(sender, leased))
+                        self._settle_patiently(leased, await self._take_turn(sender, leased))
                 if not leased:
                     self._stopping.wait(_IDLE_SECONDS)
 
@@ -93,6 +93,14 @@ class _Courier:
             if failures == _FAILURES_A_TURN or times.now() > turn_ends or self._stopping.is_set():
                 break
         return results
+
+    def _settle_patiently(self, leased: list[Message], results: list[Failure | None]) -> None:
+        """Forgetting a turn because the database is away would send its messages again."""
+        while True:
+            with suppress(Unavailable):
+                return self._settle(leased, results)
+            if self._stopping.wait(1):
+                return None
 
     def _settle(self, leased: list[Message], results: list[Failure | None]) -> None:
         tried = list(zip(leased, results, strict=False))

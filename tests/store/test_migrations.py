@@ -7,7 +7,6 @@ from app.store import upgrade
 from app.store.database import Database
 from app.store.tables import metadata
 
-
 # Alembic's own comparison passes over checks, and over indexes' conditions and expressions.
 INDEXES = {
     "sqlite": "SELECT tbl_name, sql FROM sqlite_master WHERE type = 'index'",

@@ -16,6 +16,8 @@ from tests.support.traffic import Traffic
 
 def kill_under_load(business, *, kills, seed, after_each=lambda kill: None):
     """Returns the traffic, once it has passed its audit."""
+    # A killed server cannot remove its scratch folders.
+    business.env["TMPDIR"] = str(business.folder)
     chance, server = random.Random(seed), business.start()
     try:
         with Traffic(server.wait()) as traffic:
