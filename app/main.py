@@ -15,6 +15,7 @@ from app.api.express import ExpressLane
 from app.api.guards import BodyGuard
 from app.api.openapi import describe
 from app.bootstrap import Service
+from app.console import mounting
 from app.settings import Settings
 
 
@@ -50,6 +51,7 @@ def create_api(service: Service) -> FastAPI:
     api.state.service = service
     for module in (predict, evaluate, alerts, orders, operations, health):
         api.include_router(module.router)
+    mounting.install(api)
     problems.install(api)
     describe(api, service)
     return api

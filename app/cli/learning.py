@@ -7,6 +7,7 @@ import typer
 
 from app.cli import options as o
 from app.cli.options import option
+from app.console.language import Language
 from app.errors import BadInput, LatecallError
 
 
@@ -95,6 +96,10 @@ def evaluate(
     cost_fp: Annotated[float | None, option("A needless call.", metavar="X")] = None,
     cost_fn: Annotated[float | None, option("A late order with no warning.", metavar="X")] = None,
     cost_tp: Annotated[float | None, option("A late order with a warning.", metavar="X")] = None,
+    report: Annotated[
+        Path | None, option("Also write it as one page, to send.", metavar="OUT.html")
+    ] = None,
+    language: Annotated[Language, option("Of that page.")] = "en",
     timezone: o.Timezone = None,
     column: o.Column = None,
     date_order: o.DateOrder = None,
@@ -114,7 +119,16 @@ def evaluate(
     given["threshold"] = thresholds[0] if len(thresholds) == 1 else None
     given["thresholds"] = thresholds or None
     site, options = o.installation(create=False), validated(Options, given)
-    evaluation = evaluate_file(site, o.upload(file, context.params), options)
+    source = o.upload(file, context.params)
+    if report:
+        from app.console.document import write_document
+        from app.services.explorer import study_file
+
+        study = study_file(site, source, options)
+        write_document(site, study, report, subject=file.name, language=language)
+        evaluation = study.evaluation
+    else:
+        evaluation = evaluate_file(site, source, options)
     return show.document(evaluation) if as_json else show.evaluation(evaluation)
 
 

@@ -44,7 +44,7 @@ def serve(
     if key := access.create_first_key(site):
         typer.echo(f"Your first ops key, shown only now: {key}")
     site.database.close()
-    typer.echo(f"Serving on http://{host}:{port} (API reference at /docs)")
+    typer.echo(f"Serving on http://{host}:{port} (console at /, API reference at /docs)")
     with TemporaryDirectory(prefix="latecall-metrics-") as shared_metrics:
         if workers > 1:
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = shared_metrics
@@ -66,7 +66,7 @@ def demo(port: Port = 8000) -> None:
     from app.cli import show
     from app.domain.access import Role
     from app.main import create_app
-    from app.services import access, demo
+    from app.services import access, demo, sign_in_links
     from app.services.client import OrderSystem
     from app.services.installation import Installation
     from app.settings import Settings
@@ -87,7 +87,7 @@ def demo(port: Port = 8000) -> None:
         def open_for_business() -> None:
             while not server.started:
                 stopping.wait(0.02)
-            show.demo(site, url, key)
+            show.demo(site, url, key, sign_in_links.issue(site, key))
             demo.keep_busy(OrderSystem(url, key), history, stopping)
 
         Thread(target=open_for_business, daemon=True).start()

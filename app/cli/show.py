@@ -161,10 +161,11 @@ def keys(found: Sequence[Key]) -> None:
     _table(["name", "role", "created"], rows, numbers_from=3)
 
 
-def demo(site: Installation, url: str, key: str) -> None:
+def demo(site: Installation, url: str, key: str, sign_in_token: str) -> None:
     order = json.dumps(example_order(site.active_model().manifest), ensure_ascii=False)
     say(
         "\nThe demo is running. Its data is simulated, and is deleted when you press Ctrl+C.\n\n"
+        f"  Console        {url}/console/sign-in#once={sign_in_token}\n"
         f"  API reference  {url}/docs\n"
         f"  Key            {key}\n\n"
         f"curl {url}/predict -H 'Authorization: Bearer {key}' "

@@ -1,0 +1,115 @@
+"""Numbers, money, times and the services' sentences, as one language writes them."""
+
+import re
+from collections.abc import Mapping
+from datetime import date
+from typing import Any
+
+from babel import Locale, dates, numbers
+
+from app.console import words
+from app.console.language import LOCALES, Language, translated, translations
+from app.domain import health, reasons, times
+from app.domain.health import Finding
+from app.domain.reasons import Reason
+from app.domain.times import Instant
+
+UNKNOWN = "–"
+
+_ENGLISH_NUMBER = re.compile(r"-?[\d,]+(\.\d+)?(e[+-]\d+)?(%| .+)?")
+_UTC_TIME = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+Z")
+_USERS_OWN = ("field", "value", "version")
+
+
+class Formats:
+    def __init__(self, language: Language, zone: str, currency: str) -> None:
+        self.language = language
+        self.zone = zone
+        self.currency = currency
+        self._locale = Locale.parse(LOCALES[language])
+        self._gettext = translations(language).gettext
+
+    def count(self, number: float | None) -> str:
+        return self.number(number, "#,##0")
+
+    def rate(self, number: float | None) -> str:
+        return self.number(number, "#,##0.#")
+
+    def share(self, share: float | None) -> str:
+        return self.number(share, "#,##0%")
+
+    def fine_share(self, share: float | None) -> str:
+        return self.number(share, "#,##0.0%")
+
+    def number(self, number: float | None, pattern: str = "#,##0.######") -> str:
+        return UNKNOWN if number is None else numbers.format_decimal(number, pattern, self._locale)
+
+    def brief(self, number: float) -> str:
+        return numbers.format_compact_decimal(number, locale=self._locale, fraction_digits=1)
+
+    def money(self, amount: float) -> str:
+        return numbers.format_currency(amount, self.currency, locale=self._locale)
+
+    def for_scripts(self) -> dict[str, Any]:
+        """What a browser needs to write money as we do. Any text may be a currency here."""
+        digits = numbers.get_currency_precision(self.currency)
+        zero = self.number(0, f"0.{'0' * digits}" if digits else "0")
+        before, _, after = self.money(0).partition(zero)
+        locale = LOCALES[self.language].replace("_", "-")
+        return {"locale": locale, "digits": digits, "before": before, "after": after}
+
+    def day(self, day: date) -> str:
+        return dates.format_date(day, locale=self._locale)
+
+    def days(self, first: date, last: date) -> str:
+        return f"{self.day(first)} – {self.day(last)}"
+
+    def short_day(self, day: date) -> str:
+        return dates.format_skeleton("MMMd", day, locale=self._locale)
+
+    def moment(self, instant: Instant | None) -> str:
+        """Today's are only a time, and a promise that is a date is only a date."""
+        if instant is None:
+            return UNKNOWN
+        day = times.local_day(instant, self.zone)
+        if instant == times.day_end(day, self.zone):
+            return self.day(day)
+        zone = dates.get_timezone(self.zone)
+        clock = dates.format_time(times.to_datetime(instant), "short", zone, self._locale)
+        is_today = day == times.local_day(times.now(), self.zone)
+        return clock if is_today else f"{self.day(day)}, {clock}"
+
+    def from_now(self, instant: Instant) -> str:
+        minutes = round((instant - times.now()) / times.MINUTE) or 1
+        return dates.format_timedelta(
+            minutes * 60, threshold=2, add_direction=True, locale=self._locale
+        )
+
+    def value(self, value: Any) -> str:
+        """Of an order's own field. Whole numbers may be codes, so they are left as they came."""
+        if isinstance(value, float):
+            return self.number(value)
+        return UNKNOWN if value is None else str(value)
+
+    def reason(self, reason: Reason) -> str:
+        values = self._local(reason.values, value_is_number=reason.code == "field_number")
+        if "field" in values:
+            clock = translated(words.CLOCK_FIELDS, self.language)
+            values["field"] = " / ".join(clock.get(n, n) for n in values["field"].split(" / "))
+        return self._gettext(reasons.SENTENCES[reason.code]).format_map(values)
+
+    def finding(self, finding: Finding) -> str:
+        values = self._local(finding.values, value_is_number=finding.code == "field_shifted")
+        return self._gettext(health.SENTENCES[finding.code]).format(field=finding.field, **values)
+
+    def _local(self, values: Mapping[str, str], *, value_is_number: bool = False) -> dict[str, str]:
+        own = set(_USERS_OWN) - ({"value"} if value_is_number else set())
+        return {name: text if name in own else self._figure(text) for name, text in values.items()}
+
+    def _figure(self, english: str) -> str:
+        if _UTC_TIME.fullmatch(english):
+            return self.moment(times.parse_time(english, self.zone))
+        if not _ENGLISH_NUMBER.fullmatch(english):
+            return english
+        marks = numbers.get_group_symbol(self._locale) + numbers.get_decimal_symbol(self._locale)
+        return english.translate(str.maketrans(",.", marks))

@@ -1,0 +1,1 @@
+"""One module a screen: each reads a request, calls the services and shows a template."""

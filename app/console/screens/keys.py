@@ -1,0 +1,39 @@
+"""Making and revoking keys."""
+
+from typing import Annotated
+
+from fastapi import Form, Response
+
+from app.console.routing import new_router
+from app.console.visit import Ops, Visit
+from app.domain.access import Role
+from app.domain.text import Name
+from app.errors import Conflict
+from app.services import access
+
+router = new_router()
+
+
+@router.get("/keys")
+def keys_page(visit: Ops) -> Response:
+    return _show(visit)
+
+
+@router.post("/keys")
+def create(visit: Ops, name: Annotated[Name, Form()], role: Annotated[Role, Form()]) -> Response:
+    try:
+        return _show(visit, secret=access.create_key(visit.site, name=name, role=role))
+    except Conflict:
+        return _show(visit, taken=name)
+
+
+@router.post("/keys/revoke")
+def revoke(visit: Ops, name: Annotated[Name, Form()]) -> Response:
+    access.revoke_key(visit.site, name)
+    return visit.go("keys", done="revoked")
+
+
+def _show(visit: Visit, *, secret: str = "", taken: str = "") -> Response:
+    status = Conflict.status if taken else 200
+    keys = access.list_keys(visit.site)
+    return visit.show("keys.html", status=status, keys=keys, secret=secret, taken=taken)
