@@ -55,7 +55,7 @@ def _failure(visit: Visit, cause: Exception) -> Response:
     error = as_ours(cause)
     if isinstance(error, Unauthenticated):
         is_page = visit.request.method == "GET" and not visit.wants_part
-        return visit.go("sign-in", next=is_page and visit.here().removesuffix("?"))
+        return visit.go("sign-in", next=is_page and visit.here())
     if error.status == 500:
         log.error("unexpected error", exc_info=cause)
     title, advice = words.FAILURES.get(error.status, words.FAILURES[500])

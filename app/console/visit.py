@@ -73,7 +73,8 @@ class Visit:
         if self.request.method != "GET":
             return self.link(path.partition("/")[0], **changes)
         query = dict(self.request.query_params) | {"done": None} | changes
-        return f"{self.link(path)}?{urlencode({n: v for n, v in query.items() if v})}"
+        kept = urlencode({name: value for name, value in query.items() if value is not None})
+        return f"{self.link(path)}?{kept}".removesuffix("?")
 
     def show(
         self, template: str, *, status: int = 200, formats: Formats | None = None, **context: Any

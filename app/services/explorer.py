@@ -7,7 +7,7 @@ from app.domain.period import Period
 from app.errors import BadInput
 from app.services import report
 from app.services.bodies import Upload
-from app.services.evaluate import Batch, Options, judge, read_batch
+from app.services.evaluate import ALERTS_CHANGE_OUTCOMES, Batch, Options, judge, read_batch
 from app.services.installation import Installation
 from app.services.report import ReportQuery
 
@@ -36,7 +36,9 @@ class Study:
 
 def explore_period(site: Installation, period: Period, options: Options) -> Study:
     """What each threshold would have done to the period's orders, at one set of prices."""
-    return _explore(site, report.decisions(site, period), options, zone=None)
+    batch = report.decisions(site, period)
+    batch.warnings.append(ALERTS_CHANGE_OUTCOMES)
+    return _explore(site, batch, options, zone=None)
 
 
 def explore_file(site: Installation, upload: Upload, options: Options) -> Study:

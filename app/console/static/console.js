@@ -38,6 +38,8 @@ addEventListener("pageshow", (event) => {
 });
 
 for (const button of document.querySelectorAll("[data-copy]")) {
+  // A reload must not send the form again, and make a second secret.
+  history.replaceState(null, "");
   button.addEventListener("click", async () => {
     const source = document.getElementById(button.dataset.copy);
     getSelection().selectAllChildren(source);

@@ -30,6 +30,14 @@ export function keepLoaded(element) {
     if (!document.hidden) await load().catch(console.warn);
     setTimeout(repeat, pause);
   }
+  // Its forms are sent from here, as leaving the page would lose a note that is being written.
+  element.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    document.activeElement.blur();
+    await fetch(event.target.action, { method: "POST", body: new FormData(event.target) });
+    shown = undefined;
+    await load();
+  });
   if (pause) setTimeout(repeat, pause);
   else load();
 }
