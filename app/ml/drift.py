@@ -9,6 +9,7 @@ from typing import Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from app.domain.health import Finding
@@ -29,6 +30,8 @@ class Usual(BaseModel, frozen=True):
     most_of_one_value: float = 0
     lowest_median: float | None = None
     highest_median: float | None = None
+    smallest_size: float = 0
+    """The lowest median of its absolute values."""
 
     @classmethod
     def of(cls, field: Field, frame: pl.DataFrame) -> Self:
@@ -36,6 +39,7 @@ class Usual(BaseModel, frozen=True):
         figures = {"most_null": value.is_null().mean()}
         if field.kind == "number":
             figures["median"] = value.median()
+            figures["size"] = value.abs().median()
         elif field.kind == "category":
             figures["most_new"] = pl.col("_new").mean()
             figures["most_of_one_value"] = value.drop_nulls().unique_counts().max() / pl.len()
@@ -48,7 +52,11 @@ class Usual(BaseModel, frozen=True):
             .drop("_day")
         )
         if field.kind == "number":
-            days = days.with_columns(highest_median="median", lowest_median=pl.min("median"))
+            days = days.with_columns(
+                highest_median="median",
+                lowest_median=pl.min("median"),
+                smallest_size=pl.min("size"),
+            )
         worst = days.max().row(0, named=True)
         return cls.model_validate({name: n for name, n in worst.items() if n is not None})
 
@@ -69,11 +77,15 @@ class Usual(BaseModel, frozen=True):
         values = known.to_numpy()
         least, greatest = field.usual_range()
         median = float(np.median(values))
-        if np.mean((values < least) | (values > greatest)) < 0.5 and self._is_usual(field, median):
+        size = np.abs(values)
+        # A change of unit, even in a field that is mostly zero or that swings through zero.
+        swollen = np.mean(size > 10 * max(-least, greatest, 1)) > 0.05
+        shrunk = np.median(size) < self.smallest_size / 3
+        far_out = np.mean((values < least) | (values > greatest)) >= 0.5
+        if not (swollen or shrunk or far_out) and self._is_usual(field, median):
             return None
-        return _finding(
-            "field_shifted", field, value=_figure(median), usual=_figure(field.percentiles[50])
-        )
+        now, usual = (_typical(each) for each in (values, np.array(field.percentiles)))
+        return _finding("field_shifted", field, value=_figure(now), usual=_figure(usual))
 
     def _is_usual(self, field: Field, median: float) -> bool:
         low, high = self.lowest_median, self.highest_median
@@ -84,9 +96,7 @@ class Usual(BaseModel, frozen=True):
             # Nearly always one value, such as no rain: only leaving its whole range is news.
             low, high = field.percentiles[0], field.percentiles[-1]
         margin = (high - low) / 2
-        # A positive quantity that shrinks, as metres to kilometres do, stays close to zero.
-        floor = max(low - margin, low / 3) if field.percentiles[0] > 0 else low - margin
-        return floor <= median <= high + margin
+        return low - margin <= median <= high + margin
 
     def _of_text(self, field: Field, known: pl.Series) -> Finding | None:
         new = known.filter(~known.is_in(list(field.shares)))
@@ -116,3 +126,9 @@ def _finding(code: str, field: Field, **values: str) -> Finding:
 
 def _figure(number: float) -> str:
     return f"{number:,.0f}" if abs(number) >= 1000 else f"{number:.3g}"
+
+
+def _typical(values: NDArray[np.float64]) -> float:
+    """Zero is the same in every unit, so where it is the median, the rest say more."""
+    is_mostly_zero = not np.median(values) and values.any()
+    return float(np.median(values[values != 0] if is_mostly_zero else values))
