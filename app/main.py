@@ -11,7 +11,7 @@ from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp
 
 from app.api import alerts, evaluate, health, logs, operations, orders, predict, problems
-from app.api.express import ExpressLane
+from app.api.express import Lane
 from app.api.guards import BodyGuard
 from app.api.openapi import describe
 from app.bootstrap import Service
@@ -22,12 +22,12 @@ from app.settings import Settings
 def create_app(settings: Settings | None = None) -> ASGIApp:
     logs.configure()
     service = Service(settings or Settings())
-    return ExpressLane(logs.Observed(BodyGuard(create_api(service))), service)
+    return logs.Observed(BodyGuard(create_api(service)))
 
 
 def create_api(service: Service) -> FastAPI:
     @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Lane]]:
         service.start()
         # What start-up made lives for good. Scanning it again would stall checkout for 50 ms.
         gc.collect()
@@ -35,7 +35,7 @@ def create_api(service: Service) -> FastAPI:
         gc.set_threshold(20_000)
         # A busy thread lets the event loop in after 1 ms, not 5.
         sys.setswitchinterval(0.001)
-        yield
+        yield {"lane": Lane(service)}
         service.stop()
 
     api = FastAPIOffline(

@@ -1,101 +1,193 @@
-"""The usual POST /predict, answered without routing, dependencies or middleware.
+"""The usual POST /predict, answered straight from the connection.
 
-That triples its throughput. The lane takes only a plain request, with a known key and a small
-body of stated length; any other goes to the route, which gives the same answers.
+A task, routing and middleware for each request cost more than scoring and storing its order. So
+plain requests, with a known key and a small body of stated length, skip them: those that arrive
+together are answered as one batch. Any other request goes to the route, which answers alike.
 """
 
 import asyncio
 import logging
+from collections.abc import Sequence
+from http import HTTPStatus
 from time import perf_counter
+from typing import Any
 
-from starlette.types import ASGIApp, Receive, Scope, Send
+import orjson
 
 from app.api import logs, problems
-from app.api.predict import answer_one
+from app.api.connections import GuardedConnection
+from app.api.guards import TOO_SLOW
 from app.bootstrap import Service
 from app.domain.access import Role, fingerprint
 from app.errors import LatecallError, TooSlow
 from app.services import metrics
+from app.services.bodies import read_json
+from app.services.checkout import Answer, Job
+from app.services.grouping import MOST_JOBS_WAITING, overloaded
 from app.services.order_schema import MOST_BYTES
+from app.services.retries import as_answer
 
 log = logging.getLogger(__name__)
 
-_JSON = (b"content-type", b"application/json")
 _ROLES = (Role.CHECKOUT, Role.OPS)
-_PATIENCE_SECONDS = 10
+_OK = b"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length: %d\r\n"
 
 
-class ExpressLane:
-    def __init__(self, app: ASGIApp, service: Service) -> None:
-        self._app = app
+class Call:
+    """One request. To uvicorn it stands in for a cycle, so pipelining and shutdown still work."""
+
+    body = b""
+    more_body = True
+    disconnected = response_started = response_complete = False
+    message_event = asyncio.Event()
+
+    def __init__(
+        self, connection: "ExpressConnection", request_id: bytes, keep_alive: bool
+    ) -> None:
+        self.connection = connection
+        self.request_id = request_id
+        self.keep_alive = keep_alive
+        self.started = perf_counter()
+
+
+class Lane:
+    def __init__(self, service: Service) -> None:
         self._site = service.site
         self._checkout = service.checkout
         self._fingerprints: dict[bytes, str] = {}
+        self._arrived: list[Call] = []
+        self._waiting = 0
+        self._tasks: set[asyncio.Task[None]] = set()
         self._answered = metrics.REQUESTS.labels("POST", "/predict", 200)
-        self._reading: dict[asyncio.Task[None], float] = {}
-        self._watching = False
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("path") != "/predict" or scope["query_string"] or scope["method"] != "POST":
-            return await self._app(scope, receive, send)
-        headers = dict(scope["headers"])
-        length = int(headers.get(b"content-length", 0))
-        if not 0 < length <= MOST_BYTES or not self._admits(headers.get(b"authorization", b"")):
-            return await self._app(scope, receive, send)
-
-        started, request_id = perf_counter(), logs.request_id(headers.get(b"x-request-id"))
-        try:
-            if (body := await self._body(receive, started)) is None:
-                return None
-            answer = await answer_one(self._checkout, body)
-        except Exception as error:
-            if not isinstance(error, LatecallError):
-                log.exception("unexpected error", extra={"request_id": request_id.decode()})
-            response = problems.respond(problems.as_ours(error))
-            response.raw_headers.append((b"x-request-id", request_id))
-            logs.record(
-                "POST", "/predict", response.status_code, perf_counter() - started, request_id
-            )
-            return await response(scope, receive, send)
-        head = [_JSON, (b"content-length", b"%d" % len(answer)), (b"x-request-id", request_id)]
-        await send({"type": "http.response.start", "status": 200, "headers": head})
-        await send({"type": "http.response.body", "body": answer})
-        return self._answered.observe(perf_counter() - started)
-
-    def _admits(self, authorization: bytes) -> bool:
-        known = self._fingerprints.get(authorization)
-        key = known or fingerprint(authorization.removeprefix(b"Bearer ").decode("latin-1"))
+    def admits(self, authorization: bytes) -> bool:
+        if (key := self._fingerprints.get(authorization)) is None:
+            scheme, _, secret = authorization.partition(b" ")
+            key = fingerprint(secret.decode("latin-1"))
+            if scheme == b"Bearer" and key in self._site.current.callers:
+                self._fingerprints[authorization] = key
+            else:
+                return False
         caller = self._site.current.callers.get(key)
-        if caller is None or caller.role not in _ROLES:
-            return False
-        if not known and authorization.startswith(b"Bearer "):
-            known = self._fingerprints[authorization] = key
-        return known is not None
+        return caller is not None and caller.role in _ROLES
 
-    async def _body(self, receive: Receive, started: float) -> bytes | None:
-        """None if the caller has gone. One timer watches all reads: one each would cost a tenth."""
-        task = asyncio.current_task()
-        assert task
-        self._reading[task] = started
-        if not self._watching:
-            self._watching = True
-            asyncio.get_running_loop().call_later(1, self._end_slow_reads)
-        body: bytes = b""
+    def join(self, call: Call) -> None:
+        if self._waiting >= MOST_JOBS_WAITING:
+            return self.refuse(call, overloaded())
+        if not self._arrived:
+            call.connection.loop.call_soon(self._depart)
+        self._waiting += 1
+        return self._arrived.append(call)
+
+    def refuse(self, call: Call, error: Exception) -> None:
+        if not isinstance(error, LatecallError):
+            extra = {"request_id": call.request_id.decode()}
+            log.error("unexpected error", exc_info=error, extra=extra)
+        response = problems.respond(problems.as_ours(error))
+        status = HTTPStatus(response.status_code)
+        lines = [
+            f"HTTP/1.1 {status} {status.phrase}".encode(),
+            *map(b": ".join, response.raw_headers),
+        ]
+        call.connection.reply(call, b"\r\n".join([*lines, b""]), bytes(response.body))
+        logs.record("POST", "/predict", status, perf_counter() - call.started, call.request_id)
+
+    def _depart(self) -> None:
+        arrived, self._arrived = self._arrived, []
+        calls, orders = [], []
+        for call in arrived:
+            try:
+                orders.append(read_json(call.body))
+                calls.append(call)
+            except LatecallError as error:
+                self._finish([call], [error])
+        self._send(calls, orders)
+
+    def _send(self, calls: list[Call], orders: list[Any]) -> None:
         try:
-            while (message := await receive())["type"] == "http.request":
-                body += message["body"]
-                if not message["more_body"]:
-                    return bytes(body)
-        except asyncio.CancelledError:
-            raise TooSlow(f"The body took over {_PATIENCE_SECONDS} s to arrive.") from None
-        finally:
-            del self._reading[task]
+            job = self._checkout.read(orders)
+        except Exception as error:
+            return self._finish(calls, [error] * len(calls))
+        if job.lacks_conditions and len(calls) > 1:
+            # An order from the past waits for its snapshot, and must keep no other waiting.
+            for call, order in zip(calls, orders, strict=True):
+                self._send([call], [order])
+        elif calls:
+            self._tasks.add(task := asyncio.create_task(self._answer(calls, job)))
+            task.add_done_callback(self._tasks.discard)
         return None
 
-    def _end_slow_reads(self) -> None:
-        for task, started in self._reading.items():
-            if perf_counter() - started > _PATIENCE_SECONDS:
-                task.cancel()
-        self._watching = bool(self._reading)
-        if self._watching:
-            asyncio.get_running_loop().call_later(1, self._end_slow_reads)
+    async def _answer(self, calls: list[Call], job: Job) -> None:
+        answers: Sequence[Answer | Exception]
+        try:
+            answers = await self._checkout.decide(job)
+        except Exception as error:
+            answers = [error] * len(calls)
+        self._finish(calls, answers)
+
+    def _finish(self, calls: list[Call], answers: Sequence[Answer | Exception]) -> None:
+        self._waiting -= len(calls)
+        for call, answer in zip(calls, answers, strict=True):
+            if isinstance(answer, Exception):
+                self.refuse(call, answer)
+            else:
+                body = orjson.dumps(as_answer(answer))
+                call.connection.reply(call, _OK % len(body), body)
+                self._answered.observe(perf_counter() - call.started)
+
+
+class ExpressConnection(GuardedConnection):
+    """uvicorn's HTTP protocol, with a turning into the lane that the app's lifespan provides."""
+
+    cycle: Any
+
+    def on_headers_complete(self) -> None:
+        parser, headers = self.parser, dict(self.headers)
+        if not (
+            self.url == b"/predict"
+            and parser.get_method() == b"POST"
+            and (self.cycle is None or self.cycle.response_complete)
+            and 0 < int(headers.get(b"content-length", 0)) <= MOST_BYTES
+            and not (self.expect_100_continue or self.flow.write_paused or b"upgrade" in headers)
+            and self.app_state["lane"].admits(headers.get(b"authorization", b""))
+        ):
+            return super().on_headers_complete()
+        keep_alive = parser.should_keep_alive() and parser.get_http_version() == "1.1"
+        self.cycle = Call(self, logs.request_id(headers.get(b"x-request-id")), keep_alive)
+        return None
+
+    def on_body(self, body: bytes) -> None:
+        if type(self.cycle) is Call:
+            self.head_bytes = 0
+            self.cycle.body += body
+        else:
+            super().on_body(body)
+
+    def on_message_complete(self) -> None:
+        if type(self.cycle) is Call:
+            self.cycle.more_body = False
+            self.app_state["lane"].join(self.cycle)
+        else:
+            super().on_message_complete()
+
+    def reply(self, call: Call, head: bytes, body: bytes) -> None:
+        call.response_started = call.response_complete = True
+        if self.transport.is_closing():
+            return
+        last = b"" if call.keep_alive else b"connection: close\r\n"
+        self.transport.write(
+            b"%sx-request-id: %s\r\n%s\r\n%s" % (head, call.request_id, last, body)
+        )
+        if not call.keep_alive:
+            self.transport.close()
+        self.on_response_complete()
+
+    def is_stalled(self) -> bool:
+        return super().is_stalled() or (type(self.cycle) is Call and self.cycle.more_body)
+
+    def cut_off(self) -> None:
+        if type(self.cycle) is Call and self.cycle.more_body:
+            self.cycle.keep_alive = False
+            self.app_state["lane"].refuse(self.cycle, TooSlow(TOO_SLOW))
+        else:
+            super().cut_off()

@@ -11,6 +11,7 @@ from app.errors import Overloaded, TooLarge, TooSlow
 from app.services.order_schema import MOST_BYTES
 
 GRACE_SECONDS = 10
+TOO_SLOW = f"The body stalled for {GRACE_SECONDS} s, or came at under 10 kB a second."
 _SLOWEST_BYTES_A_SECOND = 10_000
 _BODIES_AT_ONCE = 3
 
@@ -45,8 +46,7 @@ class BodyGuard:
                 async with asyncio.timeout(min(allowed - time.monotonic(), GRACE_SECONDS)):
                     message = await receive()
             except TimeoutError:
-                slow = f"The body stalled for {GRACE_SECONDS} s, or came at under 10 kB a second."
-                raise Interrupted(TooSlow(slow)) from None
+                raise Interrupted(TooSlow(TOO_SLOW)) from None
             size, complete = len(message.get("body", b"")), not message.get("more_body")
             received += size
             self._held[limit] = held = self._held.get(limit, 0) + size

@@ -63,8 +63,10 @@ async def predict(
     request: Request, service: TheService, options: Annotated[Options, Query()]
 ) -> Response:
     """Will this order be late? Answered once the decision is durably stored; safe to retry."""
-    answer = await answer_one(service.checkout, await request.body(), **dict(options))
-    return Response(answer, media_type="application/json")
+    [result] = await _results(service.checkout, [read_json(await request.body())], options)
+    if isinstance(result, LatecallError):
+        raise result
+    return _respond(result)
 
 
 @router.post("/predict/batch", response_model=Decisions, openapi_extra=json_body(_BATCH))
@@ -73,30 +75,26 @@ async def predict_batch(
 ) -> Response:
     """Many orders, answered in their order. A bad one's place holds its error."""
     guards.allow(request, _MOST_BATCH_BYTES)
-    orders = _orders(read_large_json(await request.body(), _MOST_BATCH_BYTES))
-    answers = await service.checkout.answer(orders, dry_run=options.dry_run)
-    results = [
-        {"error": answer.problem()} if isinstance(answer, LatecallError) else as_answer(answer)
-        for answer in answers
-    ]
+    body = await request.body()
+    service.checkout.refuse_if_full()
+    orders = _orders(read_large_json(body, _MOST_BATCH_BYTES))
+    return _respond({"results": await _results(service.checkout, orders, options)})
+
+
+async def _results(checkout: Checkout, orders: list[Any], options: Options) -> list[Any]:
+    """For each order, its decision as JSON takes it, or its error."""
+    answers = await checkout.answer(orders, dry_run=options.dry_run)
+    results = [each if isinstance(each, LatecallError) else as_answer(each) for each in answers]
     if options.suggest:
-        for result, promise in zip(results, await service.checkout.suggest(orders), strict=True):
-            if "error" not in result:
-                result["suggested_promise"] = promise  # type: ignore[assignment]
-    return Response(orjson.dumps({"results": results}), media_type="application/json")
+        for result, promise in zip(results, await checkout.suggest(orders), strict=True):
+            if isinstance(result, dict):
+                result["suggested_promise"] = promise
+    return results
 
 
-async def answer_one(
-    checkout: Checkout, body: bytes, *, dry_run: bool = False, suggest: bool = False
-) -> bytes:
-    orders = [read_json(body)]
-    [answer] = await checkout.answer(orders, dry_run=dry_run)
-    if isinstance(answer, LatecallError):
-        raise answer
-    result = as_answer(answer)
-    if suggest:
-        [result["suggested_promise"]] = await checkout.suggest(orders)
-    return orjson.dumps(result)
+def _respond(content: Any) -> Response:
+    body = orjson.dumps(content, default=lambda error: {"error": error.problem()})
+    return Response(body, media_type="application/json")
 
 
 def _orders(body: Any) -> list[Any]:

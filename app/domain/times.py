@@ -78,11 +78,14 @@ def wall_clock(instants: Sequence[Instant] | NDArray[np.int64], zone: str) -> ND
     return utc + np.array(offsets, dtype=np.int64)
 
 
+# The orders of one moment share their times, and most of their promises.
+@lru_cache(maxsize=1024)
 def parse_time(text: str, zone: str) -> Instant:
     """Read an ISO 8601 time. A date alone means the start of that day."""
     return to_instant(_read_iso(text), zone)
 
 
+@lru_cache(maxsize=1024)
 def parse_deadline(text: str, zone: str, *, midnight_is_date: bool = False) -> Instant:
     """Read an ISO 8601 time. A date alone runs to the end of that day."""
     moment = _read_iso(text)

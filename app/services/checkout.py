@@ -12,11 +12,12 @@ import numpy as np
 import orjson
 
 from app.domain import times
+from app.domain.times import Instant
 from app.errors import BadInput, LatecallError, NoModel, TooLarge
 from app.ml.model import Model
 from app.services.capacity import Capacity
 from app.services.conditions import Conditions
-from app.services.deciding import Decider, Scored
+from app.services.deciding import Decider, Outdated, Scored
 from app.services.grouping import Grouper
 from app.services.installation import NO_MODEL, Current, Installation
 from app.services.intake import Intake, Order
@@ -50,6 +51,7 @@ class Job:
     sent: Sequence[Any]
     orders: list[Order | LatecallError]
     valid: list[Order]
+    lacks_conditions: dict[Instant, list[Order]]
 
     def refuse(self, ids: set[int], error: BadInput) -> None:
         self.orders = [error if id(order) in ids else order for order in self.orders]
@@ -96,17 +98,42 @@ class Checkout:
 
     async def answer(self, sent: Sequence[Any], *, dry_run: bool = False) -> list[Answer]:
         """One answer for each order. A bad order leaves its neighbours as they would be alone."""
-        job = await self._prepare(sent, needs_id=not dry_run)
+        job = await self._read_in_turns(sent, needs_id=not dry_run)
         if dry_run:
+            await self._fetch_conditions(job)
             return await self._dry.submit(job, len(sent))
-        answers = await self._stored.submit(job, len(sent))
-        if len(job.valid) < len(sent):
+        return await self.decide(job)
+
+    def refuse_if_full(self) -> None:
+        """Lets a large request be refused before any work is spent on it."""
+        self._stored.refuse_if_full()
+        self._dry.refuse_if_full()
+
+    def read(self, sent: Sequence[Any], *, needs_id: bool = True) -> Job:
+        desk, current = self.desk(), self._site.current
+        read, zone, now = desk.intake.read, current.policy.timezone, times.now()
+        orders: list[Order | LatecallError] = []
+        for one in sent:
+            try:
+                orders.append(read(one, zone, now, needs_id=needs_id))
+            except (BadInput, TooLarge) as error:
+                orders.append(error.with_traceback(None))
+        valid = [order for order in orders if type(order) is Order]
+        lacking = self._conditions.attach_cached(desk.model, valid, current.conditions_watermark)
+        return Job(desk, current, sent, orders, valid, lacking)
+
+    async def decide(self, job: Job) -> list[Answer]:
+        """Returns once the decisions are on disk."""
+        await self._fetch_conditions(job)
+        answers = await self._stored.submit(job, len(job.sent))
+        if len(job.valid) < len(job.sent):
             self._note_refusals(answers)
         return answers
 
     async def suggest(self, sent: Sequence[Any]) -> list[str | None]:
         """For each order, the earliest promise that would not alert."""
-        job = await self._prepare(sent, needs_id=False)
+        job = await self._read_in_turns(sent, needs_id=False)
+        await self._fetch_conditions(job)
         model, policy = job.desk.model, job.current.policy
 
         def earliest() -> list[str | None]:
@@ -127,28 +154,14 @@ class Checkout:
             with self._site.database.write() as connection:
                 refusals.add(connection, counts, times.now())
 
-    async def _prepare(self, sent: Sequence[Any], *, needs_id: bool) -> Job:
+    async def _read_in_turns(self, sent: Sequence[Any], *, needs_id: bool) -> Job:
         if len(sent) > _READ_AT_ONCE:
-            job = await asyncio.to_thread(self._read, sent, needs_id)
-        else:
-            job = self._read(sent, needs_id)
-        model, watermark = job.desk.model, job.current.conditions_watermark
-        if missing := self._conditions.attach_cached(model, job.valid, watermark):
-            await self._conditions.attach_fetched(model, missing)
-        return job
+            return await asyncio.to_thread(self.read, sent, needs_id=needs_id)
+        return self.read(sent, needs_id=needs_id)
 
-    def _read(self, sent: Sequence[Any], needs_id: bool) -> Job:
-        job = Job(self.desk(), self._site.current, sent, [], [])
-        read, zone, now = job.desk.intake.read, job.current.policy.timezone, times.now()
-        for one in sent:
-            try:
-                order = read(one, zone, now, needs_id=needs_id)
-            except (BadInput, TooLarge) as error:
-                job.orders.append(error.with_traceback(None))
-            else:
-                job.orders.append(order)
-                job.valid.append(order)
-        return job
+    async def _fetch_conditions(self, job: Job) -> None:
+        if job.lacks_conditions:
+            await self._conditions.attach_fetched(job.desk.model, job.lacks_conditions)
 
     def _score(self, jobs: list[Job], current: Current) -> list[Scored]:
         """The valid orders of all the jobs, in their order."""
@@ -160,15 +173,14 @@ class Checkout:
         return [one for desk, some in by_model for one in _score(desk, list(some), current)]
 
     def _score_only(self, jobs: list[Job]) -> list[list[Answer]]:
-        scored = iter(self._score(jobs, self._site.refresh()))
+        scored = iter(self._score(jobs, self._site.current))
         return [
             [next(scored)[0] if isinstance(order, Order) else order for order in job.orders]
             for job in jobs
         ]
 
     def _score_and_store(self, jobs: list[Job]) -> list[list[Answer]]:
-        current = self._site.refresh()
-        stored = iter(self._decider.store(self._score(jobs, current), current))
+        stored = iter(self._store(jobs, self._site.current))
         answers: list[list[Answer]] = []
         for job in jobs:
             answers.append(own := [])
@@ -181,6 +193,13 @@ class Checkout:
         if any(len(job.valid) < len(job.sent) for job in jobs):
             self._retries.excuse([job.sent for job in jobs], answers)
         return answers
+
+    def _store(self, jobs: list[Job], current: Current) -> list[tuple[Decided, bool]]:
+        while True:
+            try:
+                return self._decider.store(self._score(jobs, current), current)
+            except Outdated:
+                current = self._site.refresh()
 
     def _note_refusals(self, answers: list[Answer]) -> None:
         """Only names from the schema are kept: any other might be a customer's details."""

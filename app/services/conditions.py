@@ -87,10 +87,13 @@ class Conditions:
     ) -> dict[Instant, list[Order]]:
         """Returns the orders whose snapshot is not in memory, by its time."""
         missing: dict[Instant, list[Order]] = {}
+        placed_at = as_of = snapshot = None
         for order in orders:
-            as_of = model.as_of(order.ordered_at, watermark)
-            order.conditions = None if as_of is None else self._cache.get((model.version, as_of))
-            if as_of is not None and order.conditions is None:
+            if order.ordered_at != placed_at:
+                as_of = model.as_of(placed_at := order.ordered_at, watermark)
+                snapshot = None if as_of is None else self._cache.get((model.version, as_of))
+            order.conditions = snapshot
+            if snapshot is None and as_of is not None:
                 missing.setdefault(as_of, []).append(order)
         return missing
 

@@ -15,7 +15,7 @@ from app.domain.times import Instant
 from app.services import metrics, outbox
 from app.services.capacity import Capacity
 from app.services.installation import Current, Installation
-from app.store import alerts, orders
+from app.store import alerts, orders, state
 from app.store.alerts import Raised
 from app.store.orders import Decided, Outcome
 
@@ -23,6 +23,10 @@ Scored: TypeAlias = tuple[Decided, NDArray[np.float32], int]
 """A decision by the threshold alone, with the features of its group and its row in them."""
 
 _NO_OUTCOME = Outcome(None, None)
+
+
+class Outdated(Exception):
+    """The policy or the watermark has changed since these orders were scored."""
 
 
 class Decider:
@@ -37,6 +41,8 @@ class Decider:
         policy = current.policy
         answers, new, raised, taken_over = [], [], [], {}
         with self._site.database.write() as connection:
+            if state.revision(connection) != current.revision:
+                raise Outdated
             now = times.now()
             known, undecided = orders.known(connection, [one[0].order_id for one in scored])
             calls = self._capacity.in_transaction(connection, current)

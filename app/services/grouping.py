@@ -19,6 +19,10 @@ MOST_JOBS_WAITING = 512
 _MOST_ORDERS_WAITING = 20_000
 
 
+def overloaded() -> Overloaded:
+    return Overloaded("More orders are waiting than can be served. Try again shortly.")
+
+
 class Grouper(Generic[Job, Result]):
     def __init__(self, work: Callable[[list[Job]], Sequence[Result]], name: str) -> None:
         self._work = work
@@ -29,9 +33,12 @@ class Grouper(Generic[Job, Result]):
         self._groups: SimpleQueue[tuple[list[Job], list[asyncio.Future[Result]]]] = SimpleQueue()
         Thread(target=self._run, name=name, daemon=True).start()
 
-    def submit(self, job: Job, orders: int) -> asyncio.Future[Result]:
+    def refuse_if_full(self) -> None:
         if len(self._jobs) >= MOST_JOBS_WAITING or self._orders >= _MOST_ORDERS_WAITING:
-            raise Overloaded("More orders are waiting than can be served. Try again shortly.")
+            raise overloaded()
+
+    def submit(self, job: Job, orders: int) -> asyncio.Future[Result]:
+        self.refuse_if_full()
         loop = asyncio.get_running_loop()
         future = loop.create_future()
         self._jobs.append(job)

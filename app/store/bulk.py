@@ -1,12 +1,16 @@
 """Many rows in and out, by each database's quickest way."""
 
 import time
+from collections import namedtuple
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from itertools import chain
 from typing import Any, cast
 
 import polars as pl
 from sqlalchemy import Connection, Select, Table
+
+from app.store.database import run
 
 _ROWS_A_STATEMENT = 64
 _IDS_A_QUERY = 1024
@@ -31,7 +35,8 @@ def append(
     places = f"({', '.join('?' * len(columns))})"
     for start in range(0, len(rows), _ROWS_A_STATEMENT):
         some = rows[start : start + _ROWS_A_STATEMENT]
-        connection.exec_driver_sql(
+        run(
+            connection,
             f"INSERT INTO {target} VALUES {', '.join([places] * len(some))}",
             tuple(chain.from_iterable(some)),
         )
@@ -47,8 +52,13 @@ def by_order_id(
     found: list[Any] = []
     for start in range(0, len(order_ids), _IDS_A_QUERY):
         some = tuple(order_ids[start : start + _IDS_A_QUERY])
-        found += connection.exec_driver_sql(f"{query} IN ({', '.join('?' * len(some))})", some)
-    return found
+        found += run(connection, f"{query} IN ({', '.join('?' * len(some))})", some)
+    return list(map(_row_type(tuple(columns))._make, found))
+
+
+@cache
+def _row_type(columns: tuple[str, ...]) -> Any:
+    return namedtuple("Row", columns)  # type: ignore[misc]
 
 
 def update_by_order_id(

@@ -85,11 +85,18 @@ class Database:
             ) from error
 
 
+def run(connection: Connection, statement: str, parameters: tuple[Any, ...] = ()) -> Any:
+    """For checkout's statements, which take SQLite less time than SQLAlchemy would add to them."""
+    driver = connection.connection.driver_connection
+    if isinstance(driver, sqlite3.Connection):
+        return driver.execute(statement, parameters)
+    return connection.exec_driver_sql(statement, parameters)
+
+
 def _is_broken(error: Exception) -> bool:
     """The connection is gone, or the file is no database: no fault of the statement's."""
-    return isinstance(error, exc.DBAPIError) and (
-        error.connection_invalidated or type(error.orig) is sqlite3.DatabaseError
-    )
+    is_gone = isinstance(error, exc.DBAPIError) and error.connection_invalidated
+    return is_gone or type(getattr(error, "orig", error)) is sqlite3.DatabaseError
 
 
 def _parse(text: str) -> URL:
@@ -120,7 +127,13 @@ def _engine(url: URL, *, writer: bool, **options: Any) -> Engine:
 
 def _sqlite_engine(url: URL, *, writer: bool) -> Engine:
     engine = _engine(
-        url, writer=writer, connect_args={"isolation_level": None, "timeout": PATIENCE_SECONDS}
+        url,
+        writer=writer,
+        connect_args={
+            "isolation_level": None,
+            "timeout": PATIENCE_SECONDS,
+            "cached_statements": 256,
+        },
     )
 
     @event.listens_for(engine, "do_connect")
@@ -166,13 +179,14 @@ def _postgresql_engine(url: URL, *, writer: bool) -> Engine:
 def _begin_immediate(connection: Connection) -> None:
     """Ask for the lock each millisecond: SQLite's own back-off misses the gaps in an import."""
     deadline = time.monotonic() + PATIENCE_SECONDS
+    connection.begin()
     while True:
         try:
             if not connection.info.get("wal"):
-                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+                run(connection, "PRAGMA journal_mode = WAL").fetchall()
                 connection.info["wal"] = True
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            run(connection, "BEGIN IMMEDIATE")
             return
-        except exc.OperationalError as error:
-            if "locked" not in str(error.orig) or time.monotonic() > deadline:
+        except sqlite3.OperationalError as error:
+            if "locked" not in str(error) or time.monotonic() > deadline:
                 raise

@@ -5,12 +5,13 @@ from typing import Any
 from sqlalchemy import Connection, Row, func, insert, select, update
 
 from app.domain.times import Instant
+from app.store.database import run
 from app.store.tables import activations, state
 
 
 def revision(connection: Connection) -> tuple[int, Instant | None]:
     """The revision and the watermark: all that a process needs to see whether it is behind."""
-    number, watermark = connection.exec_driver_sql("SELECT revision, watermark FROM state").one()
+    number, watermark = run(connection, "SELECT revision, watermark FROM state").fetchall()[0]
     return number, watermark
 
 
