@@ -1,0 +1,41 @@
+"""Signed-in visitors without a browser, and orders for them to see."""
+
+import re
+
+import pytest
+
+from tests.support import orders
+
+on_sqlite = pytest.mark.parametrize("new_business", ["sqlite"], indirect=True)
+
+
+def signed_in(server, key, *, name=None):
+    """A client that holds a session, and sends its form token with everything."""
+    client = server.client()
+    assert client.post("/console/sign-in", data={"key": key}).status_code == 303
+    page = client.get("/console/calls/name").text
+    client.headers["X-CSRF-Token"] = re.search(r'name="csrf" value="(\w+)"', page)[1]
+    if name:
+        client.post("/console/calls/name", data={"name": name})
+    return client
+
+
+def raise_alert(server, **changes):
+    order = orders.risky(**changes)
+    assert server.ops.post("/predict", json=order).json()["alert"]
+    return order["order_id"]
+
+
+def live_a_day(server):
+    """Five alerts, of which three orders were late; and four silent orders, one of them late."""
+    kinds = [(orders.risky, 90)] * 3 + [(orders.risky, 30)] * 2
+    kinds += [(orders.safe, 400)] + [(orders.safe, 30)] * 3
+    placed, outcomes = [], []
+    for kind, minutes in kinds:
+        promise = orders.at(-600 + (45 if kind is orders.risky else 300))
+        placed.append(orders.past(kind(), 10, promised_at=promise))
+        arrival = orders.at(minutes - 600)
+        outcomes.append({"order_id": placed[-1]["order_id"], "delivered_at": arrival})
+    server.ops.post("/predict/batch", json={"orders": placed}).raise_for_status()
+    known = {"outcomes": outcomes, "complete_through": orders.at(0)}
+    server.ops.post("/outcomes", json=known).raise_for_status()
