@@ -136,6 +136,11 @@ class Conditions(Plain):
         share = np.where(missed > _MISSED_BY_CHANCE, missed / recent.clip(1), 0)
         return np.where(recent < _FEWEST_ORDERS, np.inf, share)
 
+    def silence_to_allow(self, seen: Floats) -> float:
+        """A little more than weekends and holidays caused, but never a whole typical duration."""
+        usual = np.quantile(np.append(seen[np.isfinite(seen)], 0), 0.999)
+        return min(1.25 * float(usual), self.typical / self.plan.lookback)
+
     def known(self, past: Past, as_of: Ints) -> Mask:
         """A feed that has gone silent makes every order look overdue, so it counts as no news."""
         return self.silence(past, as_of) <= self.longest_silence

@@ -18,6 +18,7 @@ from app.ml.timeline import Past
 
 _MOST_LESSONS = 160_000
 _MOST_MISSED = 0.35
+_FEWEST_FOR_CONDITIONS = 200
 _FEWEST_FOR_TREES = 2000
 _FEWEST_SPELLS = 150
 """In typical durations. Given a shorter history, trees learn its bad weeks by heart."""
@@ -114,11 +115,10 @@ def _live(examples: Examples, lessons: _Lessons) -> tuple[Features, dict[str, He
     example, place = np.unique(lessons.example, return_inverse=True)
     as_of = line.ordered_at[example] // conditions.plan.step * conditions.plan.step
     silence = conditions.silence(past, as_of)
-    if np.isfinite(silence).sum() < 200:
-        return None
-    usual = 1.25 * float(np.quantile(silence[np.isfinite(silence)], 0.999))
-    longest = min(usual, conditions.typical / conditions.plan.lookback)
+    longest = conditions.silence_to_allow(silence)
     known = (silence <= longest)[place]
+    if np.count_nonzero(known & (lessons.earlier == 0)) < _FEWEST_FOR_CONDITIONS:
+        return None
     lessons = _Lessons(place, lessons.rows, lessons.answer, lessons.earlier)[known]
 
     hashes = conditions.keys.of(examples.orders.parts[example])

@@ -8,8 +8,11 @@ from polars.testing import assert_frame_equal
 from app.domain.costs import Costs
 from app.domain.times import DAY, HOUR, day_start
 from app.errors import BadInput
+from app.files.options import FileOptions
+from app.files.table import read_table
 from app.ml.backtest import walk_forward
 from app.ml.fitting import fit
+from app.ml.reading import read_history
 from app.ml.scorer import Scorer
 from app.ml.simulation import TIMEZONE, as_history, simulate
 
@@ -73,3 +76,16 @@ def test_a_period_with_nothing_before_it_or_in_it_is_refused(history):
         walk_forward(history, COSTS, APRIL - 90 * DAY)
     with pytest.raises(BadInput, match="No order was placed"):
         walk_forward(history, COSTS, MAY + 90 * DAY)
+
+
+def test_a_bad_month_of_the_public_marketplace_costs_less_than_with_the_textbook(shared_data):
+    options = FileOptions("America/Sao_Paulo")
+    history = read_history(read_table(shared_data / "olist.parquet", options), options)
+    start, until = (day_start(date(2017, month, 1), options.timezone) for month in (11, 12))
+    scored = walk_forward(history, COSTS, start, until)
+
+    def saved(column):
+        alerted = scored.filter(pl.col(column) >= COSTS.cost_optimal_threshold)
+        return COSTS.expected_saving(alerted["y_true"].to_numpy().astype(float)).sum()
+
+    assert saved("y_score") > 2 * max(saved("y_textbook"), 0)
