@@ -131,7 +131,7 @@ def test_the_explorer_shows_of_a_file_what_the_api_answers(server, sign_in, tmp_
 def test_every_screen_suits_a_phone_in_vietnamese_and_in_the_dark(server, sign_in):
     live_a_day(server)
     raise_alert(server, contact={"name": "Khách " * 20, "phone": "0901 234 567"})
-    page = sign_in(server, server.business.admin_key, **PHONE)
+    page = sign_in(server, server.business.admin_key, reduced_motion="reduce", **PHONE)
     expect(page.locator("#alerted .answer")).to_have_text("3 trên 5")
     for link in [link.get_attribute("href") for link in page.locator("nav a").all()]:
         assert page.goto(link).ok

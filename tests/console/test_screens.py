@@ -139,6 +139,18 @@ def test_a_new_installation_says_what_to_do_until_a_model_is_activated(business,
         assert "cannot tell them apart" in ops.get(compare).text
 
 
+@on_sqlite
+def test_a_model_that_recent_orders_do_not_fit_is_activated_only_on_insisting(server, ops):
+    server.ops.post("/predict", json=orders.safe())
+    renamed = "replace(fields, 'rain_mm', 'rain')"
+    server.business.sql(f"UPDATE orders SET fields = {renamed} WHERE decided_at IS NOT NULL")
+    refused = ops.post("/console/models/activate", data={"version": "active"})
+    assert refused.status_code == 409
+    assert "needs rain_mm" in refused.text
+    insisting = {name: field(refused, name) for name in ("version", "force")}
+    assert ops.post("/console/models/activate", data=insisting).is_redirect
+
+
 @pytest.mark.parametrize("column", ["y_score", "y_pred"])
 def test_the_command_writes_a_report_that_needs_no_other_file(business, column):
     rows = {"y_true": [1, 1, 1, 1, 0, 0], column: [1, 1, 0, 0, 1, 0]}
