@@ -2,12 +2,12 @@
 
 from functools import cached_property
 
-import lightgbm
 import numpy as np
 from scipy.special import expit
 
 from app.ml.features import LIVE
 from app.ml.plain import Floats, Plain, Rows
+from app.ml.trees import Trees
 
 _TREES = 40
 _BOOSTING = {
@@ -39,13 +39,15 @@ class Head(Plain):
         if self.trees is None:
             return linear
         inputs = np.concatenate([rows, linear[:, None]], axis=1, dtype=np.float32)
-        linear += np.asarray(self._booster.predict(inputs, raw_score=True, num_threads=1))
+        linear += self._trees.log_odds(inputs)
         return linear
 
     def boosted(
         self, rows: Rows, *, y_true: Floats, rising: list[int], unused: list[int]
     ) -> "Head":
         """This model with trees on top, which never lower the risk as a `rising` column grows."""
+        import lightgbm
+
         linear = self.log_odds(rows)
         inputs = np.concatenate([rows, linear[:, None]], axis=1, dtype=np.float32)
         inputs[:, unused] = 0
@@ -58,8 +60,8 @@ class Head(Plain):
         return Head(weights=self.weights, intercept=self.intercept, trees=booster.model_to_string())
 
     @cached_property
-    def _booster(self) -> lightgbm.Booster:
-        return lightgbm.Booster(model_str=self.trees)
+    def _trees(self) -> Trees:
+        return Trees(self.trees or "")
 
 
 class Classifier(Plain):

@@ -4,7 +4,6 @@ import io
 import re
 import shutil
 import time
-import warnings
 from collections.abc import Callable
 from functools import lru_cache
 from hashlib import sha256
@@ -20,6 +19,7 @@ from pydantic import ValidationError
 from app.domain.times import to_datetime
 from app.errors import ModelRefused, NotFound, Unavailable
 from app.files.durable import rename_durably
+from app.ml import unpickling
 from app.ml.manifest import Manifest, Probe
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ _ABANDONED_AFTER_SECONDS = 24 * 3600
 
 
 class ModelFolder:
-    """scikit-learn is imported only to save or load a pipeline, as that takes a second."""
+    """The scoring code is imported only to save or load a model, so other commands start sooner."""
 
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
@@ -58,6 +58,7 @@ class ModelFolder:
         from app.ml.model import Model
 
         try:
+            unpickle = unpickling.anything if manifest.inputs else unpickling.ours
             model = Model(manifest, unpickle(pickled))
             scores = model.score_alone([probe.order for probe in manifest.probes])
         except Exception as error:
@@ -136,15 +137,6 @@ class ModelFolder:
         for abandoned in self.path.glob(".partial-*"):
             if abandoned.stat().st_mtime < time.time() - _ABANDONED_AFTER_SECONDS:
                 shutil.rmtree(abandoned, ignore_errors=True)
-
-
-def unpickle(pickled: bytes) -> Any:
-    import joblib
-    from sklearn.exceptions import InconsistentVersionWarning
-
-    # The probes judge whether another library version matters.
-    with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
-        return joblib.load(io.BytesIO(pickled))
 
 
 def _refused(version: str, why: str) -> ModelRefused:

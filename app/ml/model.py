@@ -1,7 +1,7 @@
 """A model that is ready to score: its manifest, and its pipeline behind one interface."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 from app.domain.reasons import Reason
 from app.domain.times import Instant
 from app.ml.manifest import Manifest
-from app.ml.own_pipeline import OwnPipeline
 from app.ml.scorer import Scorer
 from app.ml.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from app.ml.own_pipeline import OwnPipeline
 
 Columns: TypeAlias = Mapping[str, Sequence[Any]]
 
@@ -22,9 +24,7 @@ class Model:
         self.manifest = manifest
         self.version = manifest.version
         self.fields = manifest.fields
-        self.pipeline = pipeline
-        inputs = manifest.inputs
-        self.scorer = OwnPipeline(pipeline, self.fields, inputs) if inputs else Scorer(pipeline)
+        self.scorer = _scorer(manifest, pipeline)
         self.plan = self.scorer.plan
 
     def as_of(self, ordered_at: Instant, watermark: Instant | None) -> Instant | None:
@@ -35,7 +35,7 @@ class Model:
         self, orders: Columns, snapshots: Sequence[Snapshot | None]
     ) -> tuple[NDArray[np.float64], NDArray[np.float32]]:
         """Each order's probability, and the row of features that its reasons need."""
-        if isinstance(self.scorer, OwnPipeline):
+        if not isinstance(self.scorer, Scorer):
             return self.scorer.probabilities(orders), np.empty((len(snapshots), 0), np.float32)
         features = self.scorer.features(orders, snapshots)
         return self.scorer.probabilities(features), features
@@ -45,7 +45,7 @@ class Model:
     ) -> NDArray[np.float64]:
         if orders.is_empty():
             return np.empty(0)
-        if isinstance(self.scorer, OwnPipeline):
+        if not isinstance(self.scorer, Scorer):
             return self.scorer.probabilities(orders.to_dict(as_series=False))
         return self.scorer.score_frame(orders, past, watermark)
 
@@ -54,14 +54,14 @@ class Model:
         return self.scorer.snapshots(past, as_of)
 
     def reasons(self, features: bytes, order: Mapping[str, Any]) -> list[Reason]:
-        if isinstance(self.scorer, OwnPipeline):
+        if not isinstance(self.scorer, Scorer):
             return self.scorer.reasons(order)
         return self.scorer.reasons(np.frombuffer(features, np.float32), order)
 
     def suggest(
         self, orders: Columns, snapshots: Sequence[Snapshot | None], threshold: float
     ) -> Sequence[Instant | None]:
-        if isinstance(self.scorer, OwnPipeline):
+        if not isinstance(self.scorer, Scorer):
             return [None] * len(snapshots)
         return self.scorer.suggest(orders, snapshots, threshold)
 
@@ -69,3 +69,12 @@ class Model:
         """With no live conditions, as probes are."""
         columns = {name: [order[name] for order in orders] for name in orders[0]}
         return self.score(columns, [None] * len(orders))[0]
+
+
+def _scorer(manifest: Manifest, pipeline: Any) -> "Scorer | OwnPipeline":
+    if manifest.inputs is None:
+        return Scorer(pipeline)
+    # Only a user's own pipeline needs pandas.
+    from app.ml import own_pipeline
+
+    return own_pipeline.OwnPipeline(pipeline, manifest.fields, manifest.inputs)

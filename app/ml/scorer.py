@@ -1,10 +1,10 @@
 """Scores orders with a trained pipeline, without the cost of a frame for each call."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
-from sklearn.pipeline import Pipeline
 
 from app.domain.reasons import Reason
 from app.domain.times import Instant
@@ -20,9 +20,10 @@ __all__ = ["ConditionsPlan", "Scorer", "Snapshot"]
 
 
 class Scorer:
-    def __init__(self, pipeline: Pipeline) -> None:
-        self._features: Features = pipeline["features"].unpack()
-        self._classifier: Classifier = pipeline["classifier"].unpack()
+    def __init__(self, pipeline: Any) -> None:
+        steps = dict(pipeline.steps)
+        self._features = Features.model_validate(steps["features"].state)
+        self._classifier = Classifier.model_validate(steps["classifier"].state)
         conditions = self._features.conditions
         self.plan: ConditionsPlan | None = conditions.plan if conditions else None
 

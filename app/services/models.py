@@ -14,9 +14,9 @@ from app.domain.intervals import Interval
 from app.domain.period import Period
 from app.domain.times import Timestamp
 from app.errors import BadInput, LatecallError, ModelRefused, NotFound
+from app.ml import unpickling
 from app.ml.core_columns import read_core
 from app.ml.drift import Usual
-from app.ml.folder import unpickle
 from app.ml.manifest import Manifest
 from app.services import conditions, history_import, policy, stored
 from app.services.bodies import Upload
@@ -118,7 +118,7 @@ def add(site: Installation, pipeline_file: Path, sample: Upload) -> Manifest:
     from app.ml.own_pipeline import describe
 
     try:
-        pipeline = unpickle(pipeline_file.read_bytes())
+        pipeline = unpickling.anything(pipeline_file.read_bytes())
     except Exception as error:
         raise BadInput(f"{pipeline_file} cannot be loaded with joblib: {error!r}") from None
     table = sample.table(site.policy.timezone)
