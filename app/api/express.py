@@ -141,6 +141,12 @@ class ExpressConnection(GuardedConnection):
 
     cycle: Any
 
+    def on_message_begin(self) -> None:
+        self.url, self.headers = b"", []
+
+    def on_header(self, name: bytes, value: bytes) -> None:
+        self.headers.append((name.lower(), value))
+
     def on_headers_complete(self) -> None:
         parser, headers = self.parser, dict(self.headers)
         if not (
@@ -148,13 +154,22 @@ class ExpressConnection(GuardedConnection):
             and parser.get_method() == b"POST"
             and (self.cycle is None or self.cycle.response_complete)
             and 0 < int(headers.get(b"content-length", 0)) <= MOST_BYTES
-            and not (self.expect_100_continue or self.flow.write_paused or b"upgrade" in headers)
+            and not (b"expect" in headers or b"upgrade" in headers or self.flow.write_paused)
             and self.app_state["lane"].admits(headers.get(b"authorization", b""))
         ):
-            return super().on_headers_complete()
+            return self._take_the_route()
         keep_alive = parser.should_keep_alive() and parser.get_http_version() == "1.1"
         self.cycle = Call(self, logs.request_id(headers.get(b"x-request-id")), keep_alive)
         return None
+
+    def _take_the_route(self) -> None:
+        """Tell uvicorn of the head that it has missed."""
+        url, headers = self.url, self.headers
+        super().on_message_begin()
+        self.on_url(url)
+        for name, value in headers:
+            super().on_header(name, value)
+        super().on_headers_complete()
 
     def on_body(self, body: bytes) -> None:
         if type(self.cycle) is Call:

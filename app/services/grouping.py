@@ -17,6 +17,9 @@ Result = TypeVar("Result")
 
 MOST_JOBS_WAITING = 512
 _MOST_ORDERS_WAITING = 20_000
+# From a request's bytes to its job: read, gathered, submitted.
+_TURNS_TO_SUBMIT = 3
+_ENOUGH_ORDERS = 128
 
 
 def overloaded() -> Overloaded:
@@ -49,7 +52,12 @@ class Grouper(Generic[Job, Result]):
             loop.call_soon(self._hand_over)
         return future
 
-    def _hand_over(self) -> None:
+    def _hand_over(self, orders_before: int = 0, quiet_turns: int = 0) -> None:
+        """Once the event loop has nothing more to add: a quiet turn of it takes microseconds."""
+        quiet_turns = quiet_turns + 1 if self._orders == orders_before else 0
+        if quiet_turns < _TURNS_TO_SUBMIT and self._orders < _ENOUGH_ORDERS:
+            asyncio.get_running_loop().call_soon(self._hand_over, self._orders, quiet_turns)
+            return
         self._busy = bool(self._jobs)
         if self._busy:
             self._groups.put((self._jobs, self._futures))

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import repeat
 from operator import itemgetter
 from typing import Any
 
@@ -41,6 +40,8 @@ class Intake:
         self._names = [field.name for field in manifest.fields]
         self._known = {"order_id", "ordered_at", "promised_at", "contact", *self._names}
         self._times = [field.name for field in manifest.fields if field.kind == "time"]
+        self._spellings: dict[str, dict[Any, Any]] = {name: {} for name in self._names}
+        """Known categories by the text that checkout has used for them."""
         self._ranges = {field.name: field.usual_range() for field in manifest.fields}
 
     def read(self, sent: Any, zone: str, now: Instant, *, needs_id: bool = True) -> Order:
@@ -77,11 +78,14 @@ class Intake:
             name = field.name
             sent = map(itemgetter(name), rows)
             if field.kind == "category":
-                columns[name] = column = list(map(text.category, sent, repeat(field.digits)))
-                seen = field.shares
-                for n in [n for n, v in enumerate(column) if v not in seen and v is not None]:
-                    warning = f"{name}: training never saw {rows[n][name]!r}"
-                    warnings.setdefault(n, []).append(warning)
+                seen = self._spellings[name]
+                columns[name] = column = list(map(seen.get, sent))
+                for n in [n for n, known in enumerate(column) if known is None]:
+                    column[n] = spelt = field.canonical(value := rows[n][name])
+                    if spelt is not None and spelt not in field.shares:
+                        warnings.setdefault(n, []).append(f"{name}: training never saw {value!r}")
+                    elif isinstance(value, str) and spelt and len(seen) < 3 * len(field.shares):
+                        seen[value] = spelt
                 continue
             columns[name] = numbers = list(sent)
             least, greatest = self._ranges[name]

@@ -148,7 +148,10 @@ def _sqlite_engine(url: URL, *, writer: bool) -> Engine:
         if writer:
             connection.executescript(
                 "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
-                "PRAGMA cache_size = -8000; PRAGMA temp_store = MEMORY;"
+                "PRAGMA cache_size = -16000; PRAGMA temp_store = MEMORY;"
+                # Each order dirties a page of the index on ids, and checkout stands still while
+                # the log is copied back. So pages are small, and are copied a few at a time.
+                "PRAGMA page_size = 2048; PRAGMA wal_autocheckpoint = 400;"
                 "PRAGMA journal_size_limit = 33554432; PRAGMA busy_timeout = 1;"
             )
 
