@@ -11,8 +11,10 @@ from app.settings import Settings
 class Service:
     def __init__(self, settings: Settings) -> None:
         self.site = Installation(settings)
-        self.workers = Workers(settings)
-        self.checkout = Checkout(self.site, Conditions(self.site, self.workers))
+        self.workers = Workers(settings, processes=2)
+        # Its own, so that an order from the past never waits behind a report.
+        self._snapshot_worker = Workers(settings, processes=1)
+        self.checkout = Checkout(self.site, Conditions(self.site, self._snapshot_worker))
         self._housekeeping = Housekeeping(self.site, self.checkout, self.workers)
 
     def start(self) -> None:
@@ -27,4 +29,5 @@ class Service:
     def stop(self) -> None:
         self._housekeeping.stop()
         self.workers.close()
+        self._snapshot_worker.close()
         self.site.database.close()

@@ -84,8 +84,8 @@ def server(shared_server):
         sql(f"DELETE FROM {table}")
     sql("DELETE FROM orders WHERE known_through IS NULL")
     sql("DELETE FROM policies WHERE version > 1")
-    sql("UPDATE state SET watermark = NULL, watermark_stride = NULL, health = 'ok'")
-    sql("UPDATE state SET revision = revision + 1")
+    sql("UPDATE state SET watermark = NULL, watermark_stride = NULL, latest_outcome = NULL")
+    sql("UPDATE state SET health = 'ok', revision = revision + 1")
     shared_server.ops.get("/policy")
     return shared_server
 

@@ -1,22 +1,19 @@
 """Stored orders, and their outcomes."""
 
-import shutil
-from collections.abc import Awaitable, Callable
 from pathlib import Path
-from tempfile import mkdtemp
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
-from starlette.background import BackgroundTask
 
 from app.api import uploads
 from app.api.access import InPath, OrderSystem, Site, TheService, role
+from app.api.downloads import download
 from app.api.openapi import json_or_file_body
 from app.domain.access import Role
-from app.files.export import MEDIA_TYPES, Format
-from app.services import orders, outcomes, report
+from app.files.export import MEDIA_TYPES
+from app.services import exports, orders, outcomes
 from app.services.bodies import validated
 from app.services.order_schema import Time
 from app.services.orders import Amendment, StoredOrder
@@ -62,7 +59,7 @@ async def export_orders(
     """The rows behind a report, without contact details."""
 
     async def write(out: Path) -> None:
-        await service.workers.run(report.export_orders, query.start, query.end, out, query.format)
+        await service.workers.run(exports.export_orders, query.start, query.end, out, query.format)
 
     return await download("orders", query.format, write)
 
@@ -87,19 +84,3 @@ def amend_order(
 def erase_contact(site: Site, order_id: InPath) -> None:
     """Erase the contact details and call notes now."""
     orders.erase_contact(site, order_id)
-
-
-async def download(
-    name: str, file_format: Format, write: Callable[[Path], Awaitable[None]]
-) -> FileResponse:
-    """A file that `write` makes, which is deleted once it has been sent."""
-    out = Path(mkdtemp(prefix="latecall-"), f"{name}.{file_format}")
-    try:
-        await write(out)
-    except BaseException:
-        shutil.rmtree(out.parent)
-        raise
-    delete = BackgroundTask(shutil.rmtree, out.parent)
-    return FileResponse(
-        out, filename=out.name, media_type=MEDIA_TYPES[file_format], background=delete
-    )

@@ -22,6 +22,7 @@ EVENTS = STATES | {
     "renewed": N_("Kept for longer"),
     "released": N_("Given back"),
     "lease_expired": N_("Returned to the queue"),
+    "outcome_retracted": N_("Outcome taken back"),
     "promise_moved": N_("Promise moved"),
     "contact_changed": N_("Contact details changed"),
 }

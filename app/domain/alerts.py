@@ -1,7 +1,7 @@
 """An alert's life: open, claimed by an agent, and then resolved by a call or closed by events."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 from app.domain.policy import Policy
 from app.domain.times import MINUTE, Instant, Timestamp, to_text
@@ -67,6 +67,15 @@ class Alert:
         self._reopen()
         return Event(now, "released", agent)
 
+    def has_result(
+        self, agent: str, result: Result, attempt: int | None, history: list[Event]
+    ) -> bool:
+        """Whether this only repeats the last result. Unanswered calls differ by their number."""
+        calls = [(e.agent, e.action) for e in history if e.action in get_args(Result)]
+        return calls[-1:] == [(agent, result)] and (
+            result != "no_answer" or attempt == self.attempts
+        )
+
     def resolve(
         self,
         agent: str,
@@ -76,11 +85,7 @@ class Alert:
         *,
         note: str | None = None,
         retry_at: Instant | None = None,
-        attempt: int | None = None,
-    ) -> Event | None:
-        repeated = (self.status, self.agent, self.result) == ("resolved", agent, result)
-        if repeated or (attempt == self.attempts and result == self.result):
-            return None
+    ) -> Event:
         # A call that was under way when the alert closed was still made, and still cost money.
         overtaken = self.status == "closed" and self.agent == agent
         if not overtaken:
@@ -99,10 +104,18 @@ class Alert:
         self.lease_expires_at = self.retry_at = None
         return Event(now, reason)
 
+    def hear(self, ended: ClosedReason | None, now: Instant) -> Event | None:
+        """Of the order's outcome; None if the one that was reported has been taken back."""
+        if ended:
+            return self.close(ended, now)
+        if self.closed_reason not in ("delivered", "cancelled") or not self._is_unwarned():
+            return None
+        self._reopen()
+        return Event(now, "outcome_retracted")
+
     def move_promise(self, promise: Instant, by: str, now: Instant, *, ended: bool) -> Event:
         self.promised_at = promise
-        unwarned = self.result in (None, "no_answer")
-        if self.closed_reason == "expired" and promise > now and unwarned and not ended:
+        if self.closed_reason == "expired" and promise > now and self._is_unwarned() and not ended:
             self._reopen()
         return Event(now, "promise_moved", by)
 
@@ -118,6 +131,9 @@ class Alert:
             self.status, self.closed_reason = "closed", "attempts_exhausted"
         else:
             self.status, self.retry_at = "open", retry_at
+
+    def _is_unwarned(self) -> bool:
+        return self.result in (None, "no_answer")
 
     def _reopen(self) -> None:
         self.status = "open"

@@ -1,8 +1,9 @@
 """Telling a person's contact details from an order's other fields."""
 
 import re
+from collections.abc import Mapping
 from functools import cache, lru_cache
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import phonenumbers
 from babel.core import get_global
@@ -47,6 +48,11 @@ _PHONE = re.compile(
     r"|\(\d{2,3}\) ?\d{3,5}[ -]\d{4}|\d{3}-\d{3}-\d{4}"
 )
 _DATE = re.compile(r"\d\d[.-]\d\d[.-]\d{4}\b")
+_PHONE_IN_TEXT = re.compile(rf"(?<![\w.-])(?!{_DATE.pattern})(?:{_PHONE.pattern})(?!\w)")
+_MAY_NAME_SOMEONE = re.compile(
+    rf"(?:{_PERSON}|deliver ?to)(?: ?(?:info|details?))?"
+    r"|(?:.* )?(?:notes?|comments?|instructions?|ghi ?chu)(?: .*)?"
+)
 _LONGEST_EMAIL = 254
 
 
@@ -69,6 +75,31 @@ def looks_like_contact(value: str) -> bool:
     if "@" in value:
         return _EMAIL.fullmatch(value) is not None
     return _PHONE.fullmatch(value) is not None and not _DATE.match(value)
+
+
+def is_personal(name: str, value: object) -> bool:
+    """Whether an order's extra field must be kept, and erased, with the contact details."""
+    if contact_kind(name):
+        return True
+    if not isinstance(value, str):
+        return False
+    if looks_like_contact(value) or _PHONE_IN_TEXT.search(value):
+        return True
+    words = value.split()
+    has_email = "@" in value and any(looks_like_contact(word.strip(".,;<>()")) for word in words)
+    return has_email or (
+        len(words) > 1 and _MAY_NAME_SOMEONE.fullmatch(plain_words(name)) is not None
+    )
+
+
+def contact_details(*sent: Mapping[str, Any]) -> dict[str, Any]:
+    """Without nulls, and with the first of each kind under its plain name, such as `phone`."""
+    details: dict[str, Any] = {}
+    for name, value in (item for each in sent for item in each.items()):
+        if value is not None and value not in details.values():
+            choices = (contact_kind(name) or name, name, f"other {name}")
+            details[next((key for key in choices if key not in details), name)] = value
+    return details
 
 
 def phone_key(number: str, timezone: str) -> str | None:

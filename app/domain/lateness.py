@@ -5,7 +5,7 @@ import polars as pl
 from app.domain.times import Instant
 
 _promise = pl.col("promised_at")
-_ended = pl.coalesce("delivered_at", "cancelled_at")
+ENDED = pl.coalesce("delivered_at", "cancelled_at")
 
 
 def withdrawn() -> pl.Expr:
@@ -18,7 +18,7 @@ def withdrawn() -> pl.Expr:
 def due(watermark: Instant | pl.Expr | None) -> pl.Expr:
     """The promise has passed. Until then only quick orders have outcomes, which flatters rates."""
     passed = pl.lit(False) if watermark is None else _promise < watermark
-    return (passed | (_ended > _promise)).fill_null(False)
+    return (passed | (_promise < ENDED)).fill_null(False)
 
 
 def is_late(watermark: Instant | pl.Expr | None) -> pl.Expr:
@@ -26,8 +26,8 @@ def is_late(watermark: Instant | pl.Expr | None) -> pl.Expr:
     return (
         pl.when(withdrawn())
         .then(None)
-        .when(_ended.is_not_null())
-        .then(_ended > _promise)
+        .when(ENDED.is_not_null())
+        .then(_promise < ENDED)
         .when(due(watermark))
         .then(True)
     )

@@ -15,7 +15,8 @@ Name = Annotated[
     StringConstraints(strip_whitespace=True, pattern=STORABLE, min_length=1, max_length=200),
 ]
 
-_WHOLE_NUMBER = re.compile(r"0*([0-9]+?)(?:\.0+)?")
+_WHOLE_NUMBER = re.compile(r"([0-9]+)(?:\.0+)?")
+LONGEST_NAME = 200
 
 
 def tidy(text: str) -> str:
@@ -35,17 +36,19 @@ def plain_words(name: str) -> str:
     return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+", unaccented)).lower()
 
 
-@lru_cache(maxsize=65_536, typed=True)
 def category(value: str | int | float | bool | None, digits: int = 0) -> str | None:
     """The one spelling of a category: `7`, `7.0`, `"7"` and `"07"` are the same.
 
     Whole numbers are padded to `digits`, so that a postcode keeps the zero a spreadsheet dropped.
     """
-    if value is None:
-        return None
-    text = tidy(str(value))
+    return None if value is None else _spelling(str(value).strip()[:LONGEST_NAME], digits)
+
+
+@lru_cache(maxsize=65_536)
+def _spelling(written: str, digits: int) -> str | None:
+    text = tidy(written)
     if whole := _WHOLE_NUMBER.fullmatch(text):
-        return whole[1].zfill(digits)
+        return whole[1].lstrip("0").zfill(max(digits, 1))
     return text or None
 
 

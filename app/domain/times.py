@@ -38,11 +38,6 @@ def to_text(instant: Instant) -> str:
     return to_datetime(instant).isoformat().replace("+00:00", "Z")
 
 
-def to_minute(instant: Instant) -> str:
-    """For a sentence."""
-    return f"{to_datetime(instant):%Y-%m-%d %H:%M} UTC"
-
-
 def to_instant(moment: datetime, zone: str) -> Instant:
     """A time with no offset is local to `zone`.
 

@@ -10,14 +10,14 @@ import polars as pl
 from app.domain import intervals
 from app.domain.costs import Costs
 from app.domain.health import Finding
-from app.domain.times import DAY, HOUR, Instant, to_minute
+from app.domain.lateness import ENDED
+from app.domain.times import DAY, HOUR, Instant, to_text
 
 JUDGED = 14 * DAY
 
 _SILENT_ORDERS = 50
 _FEWEST_LATE = 20
 _STANDARD_ERRORS = 3
-_ENDED = pl.coalesce("delivered_at", "cancelled_at")
 
 
 def of_the_feed(
@@ -25,15 +25,15 @@ def of_the_feed(
 ) -> Iterator[Finding]:
     """`stride` is the watermark's last step, and `window` the usual time from order to promise."""
     first, latest, last_outcome = orders.select(
-        first=pl.min("ordered_at"), latest=pl.max("ordered_at"), last_outcome=_ENDED.max()
+        first=pl.min("ordered_at"), latest=pl.max("ordered_at"), last_outcome=ENDED.max()
     ).row(0)
     # Hours for same-day work and half a day for parcels; but a nightly feed gets its night.
     patience = max(min(max(2 * window, 3 * HOUR), 12 * HOUR), min((stride or 0) * 1.5, 36 * HOUR))
     # A feed of empty lists moves the watermark, and so makes every order late.
-    silent = orders.filter(_ENDED.is_null(), "y_true", pl.col("promised_at") > (last_outcome or 0))
+    silent = orders.filter(ENDED.is_null(), "y_true", pl.col("promised_at") > (last_outcome or 0))
     heard = max(watermark or 0, last_outcome or 0) or first
     if _orders_came(orders, heard + patience) or silent.height >= _SILENT_ORDERS:
-        since = {"since": to_minute(last_outcome or heard)}
+        since = {"since": to_text(last_outcome or heard)}
         yield Finding(code="outcomes_stopped", severity="failing", values=since)
     elif latest > (watermark or first) + patience and heard > (watermark or first) + patience:
         yield Finding(code="watermark_stalled", field="complete_through")

@@ -72,7 +72,7 @@ class UploadOptions(BaseModel, extra="forbid"):
         if not all(ours and theirs for ours, _, theirs in renames):
             raise BadInput.at("column", 'must be NAME=HEADER, such as ordered_at="Ngày đặt"')
         with BadInput.naming("as_of"):
-            as_of = times.parse_time(self.as_of, zone) if self.as_of else None
+            as_of = times.parse_past(self.as_of, zone, times.now()) if self.as_of else None
         return FileOptions(
             timezone=zone,
             columns={ours.strip(): theirs for ours, _, theirs in renames},

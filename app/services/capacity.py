@@ -1,6 +1,6 @@
 """The daily cap: how many calls a day has left, and what demand for them to expect."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from copy import deepcopy
 from datetime import date, timedelta
 from functools import lru_cache
@@ -39,6 +39,13 @@ class Capacity:
             return DayBudget(cap, so_far, self._expected(day, current), policy.control_share)
 
         return Calls(budget, policy.timezone)
+
+    def prepare(self, orders: Iterable[Decided], current: Current) -> None:
+        """Read the past weeks that these orders need, so that no transaction waits for that."""
+        if current.policy.daily_capacity is not None:
+            zone = current.policy.timezone
+            for day in {times.local_day(order.ordered_at, zone) for order in orders if order.alert}:
+                self._expected(day, current)
 
     def look_ahead(self) -> None:
         """Read the past week shortly before midnight, so that no order has to wait for it."""

@@ -206,8 +206,9 @@ class Checkout:
         known = {"order_id", "ordered_at", "promised_at", "contact"}
         known.update(field.name for field in self.desk().model.fields)
         for answer in answers:
-            if isinstance(answer, BadInput):
-                at_fault = {next(iter(fault["loc"]), "") for fault in answer.extras["errors"]}
+            if isinstance(answer, BadInput | TooLarge):
+                faults = answer.extras.get("errors", ())
+                at_fault = {next(iter(fault["loc"]), "") for fault in faults}
                 self._refused.update(at_fault & known or ["another field"])
 
 

@@ -39,6 +39,7 @@ class Decider:
         if not scored:
             return []
         policy = current.policy
+        self._capacity.prepare((one[0] for one in scored), current)
         answers, new, raised, taken_over = [], [], [], {}
         with self._site.database.write() as connection:
             if state.revision(connection) != current.revision:

@@ -36,7 +36,7 @@ def store(site: Installation, rows: pl.DataFrame, watermark: Instant | None) -> 
             outcomes.change(connection, [row for row in merged if "fields" in row])
             filled_in = [row for row in merged if row and "fields" not in row]
             outcomes.change(connection, filled_in)
-            queue.close_ended(site, connection, filled_in)
+            queue.follow_outcomes(site, connection, filled_in)
     with site.database.write() as connection:
         if watermark and watermark > (state.read(connection).history_watermark or 0):
             state.change(connection, history_watermark=watermark, history_followed=False)

@@ -33,10 +33,16 @@ class Housekeeping:
         self._every(5, lambda: orders.erase_expired_contacts(site), checkout.capacity.look_ahead)
         self._every(30, self._check_health)
         self._every(1, _stop_if_orphaned)
+        Thread(target=self._warm_a_worker, daemon=True).start()
 
     def stop(self) -> None:
         self._stopping.set()
         self._couriers.finish()
+
+    def _warm_a_worker(self) -> None:
+        """It takes a second to start, which the first report should not have to wait for."""
+        if not self._stopping.wait(2):
+            self._workers.submit(monitor.is_due)
 
     def _check_health(self) -> None:
         if self._site.current.model_version and monitor.is_due(self._site):

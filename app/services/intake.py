@@ -9,10 +9,11 @@ import orjson
 from pydantic import TypeAdapter, ValidationError
 
 from app.domain import text, times
-from app.domain.contacts import contact_kind, looks_like_contact
+from app.domain.contacts import contact_details, is_personal
 from app.domain.times import Instant
 from app.errors import BadInput, TooLarge
 from app.ml.manifest import Manifest
+from app.ml.schema import Field
 from app.ml.snapshot import Snapshot
 from app.services.order_schema import MOST_BYTES, MOST_FIELDS, order_type
 
@@ -57,8 +58,8 @@ class Intake:
         if needs_id and not order_id:
             raise BadInput.at("order_id", "Field required, unless this is a dry run")
         contact = values.pop("contact", None)
-        if has_extras:
-            contact = self._take_contact_details(values) | (contact or {})
+        if contact or has_extras:
+            contact = contact_details(contact or {}, self._take_personal(values))
 
         stored = orjson.dumps(values)
         if len(stored) + (len(orjson.dumps(contact)) if contact else 0) > MOST_BYTES:
@@ -83,8 +84,10 @@ class Intake:
                 for n in [n for n, known in enumerate(column) if known is None]:
                     column[n] = spelt = field.canonical(value := rows[n][name])
                     if spelt is not None and spelt not in field.shares:
-                        warnings.setdefault(n, []).append(f"{name}: training never saw {value!r}")
-                    elif isinstance(value, str) and spelt and len(seen) < 3 * len(field.shares):
+                        warnings.setdefault(n, []).append(
+                            f"{name}: training never saw {value!r:.200}"
+                        )
+                    elif isinstance(value, str) and spelt and _is_worth_keeping(value, seen, field):
                         seen[value] = spelt
                 continue
             columns[name] = numbers = list(sent)
@@ -107,21 +110,17 @@ class Intake:
             raise TooLarge(f"An order may have at most {MOST_FIELDS} fields; this has {len(sent)}.")
         renamed = dict(sent)
         for key in sent.keys() - self._known:
-            if not key.isprintable():
-                raise BadInput.at(ascii(key), "is no usable field name; use printable UTF-8 text")
+            if len(key) > text.LONGEST_NAME or not key.isprintable():
+                raise BadInput.at(
+                    ascii(key[:50]), "a field's name must be short, printable UTF-8 text"
+                )
             if (name := text.field_name(key)) in self._known and name not in renamed:
                 renamed[name] = renamed.pop(key)
         return renamed
 
-    def _take_contact_details(self, values: dict[str, Any]) -> dict[str, Any]:
-        details: dict[str, Any] = {}
-        for name in [name for name in values if name not in self._known]:
-            kind, value = contact_kind(name), values[name]
-            if kind or (isinstance(value, str) and looks_like_contact(value)):
-                del values[name]
-                if value is not None:
-                    details[kind if kind and kind not in details else name] = value
-        return details
+    def _take_personal(self, values: dict[str, Any]) -> dict[str, Any]:
+        extras = [name for name in values if name not in self._known]
+        return {name: values.pop(name) for name in extras if is_personal(name, values[name])}
 
     def _read_times(
         self, values: dict[str, Any], zone: str, now: Instant
@@ -140,3 +139,8 @@ class Intake:
         except ValueError as error:
             raise BadInput.at(name, str(error)) from None
         return ordered_at, promised_at
+
+
+def _is_worth_keeping(spelling: str, kept: dict[Any, Any], field: Field) -> bool:
+    """A few spellings of each category, so that no caller can fill the memory."""
+    return len(spelling) <= text.LONGEST_NAME and len(kept) < 3 * len(field.shares)

@@ -73,7 +73,7 @@ def _examine(site: Installation, now: Instant) -> tuple[list[Finding], Expected 
         return findings, None
     latest: Instant = max(last["ordered_at"])
     if now - last["decided_at"][0] > _QUIET:
-        since = {"since": times.to_minute(last["decided_at"][0])}
+        since = {"since": times.to_text(last["decided_at"][0])}
         findings.append(Finding(code="orders_stopped", values=since))
     if last.height == FEWEST_ORDERS:
         findings += _drift(site, manifest, Period(min(latest - DAY, *last["ordered_at"])))

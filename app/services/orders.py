@@ -8,12 +8,13 @@ from sqlalchemy import Connection
 
 from app.domain import times
 from app.domain.alerts import ended_by
+from app.domain.contacts import contact_details, contact_kind
 from app.domain.times import Timestamp
-from app.errors import BadInput, Conflict, NotFound
+from app.errors import BadInput, Conflict, NotFound, TooLarge
 from app.services import queue
 from app.services.deciding import phone_of
 from app.services.installation import Installation
-from app.services.order_schema import Contact, Time
+from app.services.order_schema import MOST_BYTES, Contact, Time
 from app.services.retries import as_answer
 from app.store import alerts, erasure, orders
 from app.store.orders import Decided
@@ -78,9 +79,7 @@ def amend(site: Installation, order_id: str, amendment: Amendment, *, by: str) -
         alert = next(iter(alerts.of_orders(connection, [order_id])), None)
         events = []
         if amendment.contact is not None:
-            merged = orjson.loads(row.contact or "{}") | amendment.contact
-            details = {name: value for name, value in merged.items() if value is not None}
-            contact = orjson.dumps(details).decode() if details else None
+            contact = _merged(row.contact, amendment.contact)
             orders.amend(connection, order_id, contact=contact)
             if alert and contact != row.contact:
                 alerts.set_phone(connection, order_id, contact and phone_of(contact, site.policy))
@@ -122,6 +121,15 @@ def _find(connection: Connection, order_id: str) -> Any:
     if row := orders.get(connection, order_id):
         return row
     raise NotFound(f"There is no order {order_id!r}. Check the id; letter case matters.")
+
+
+def _merged(stored: str | None, sent: dict[str, Any]) -> str | None:
+    replaced = {key for name in sent for key in (name, contact_kind(name))}
+    kept = {name: old for name, old in orjson.loads(stored or "{}").items() if name not in replaced}
+    details = contact_details(sent, kept)
+    if len(merged := orjson.dumps(details)) > MOST_BYTES:
+        raise TooLarge(f"An order's contact details may be at most {MOST_BYTES // 1024} KiB.")
+    return merged.decode() if details else None
 
 
 def _read_promise(site: Installation, sent: str, row: Any) -> times.Instant:

@@ -10,6 +10,7 @@ from typing_extensions import TypedDict
 
 from app.domain import text, times
 from app.domain.alerts import ended_by
+from app.domain.lateness import ENDED
 from app.domain.times import Instant, Timestamp
 from app.errors import BadInput, LatecallError
 from app.files.outcomes import read_outcomes
@@ -59,7 +60,7 @@ def record_json(site: Installation, body: Path) -> Recorded:
             fault = {"loc": ["outcomes", n], "msg": f"{row[0]} is also listed with another outcome"}
             raise BadInput.of([fault])
     frame = pl.DataFrame(list(rows.values()), schema=_SCHEMA, orient="row")
-    recorded = record(site, frame, _watermark(site, sent.complete_through))
+    recorded = record(site, frame, _watermark(site, sent.complete_through), nulls_retract=True)
     recorded.unchanged += len(sent.outcomes) - len(rows)
     return recorded
 
@@ -72,7 +73,13 @@ def record_file(site: Installation, upload: Upload, complete_through: str | None
     return recorded
 
 
-def record(site: Installation, frame: pl.DataFrame, complete_through: Instant | None) -> Recorded:
+def record(
+    site: Installation,
+    frame: pl.DataFrame,
+    complete_through: Instant | None,
+    *,
+    nulls_retract: bool = False,
+) -> Recorded:
     """All is checked before any is stored, and the watermark moves only once all is.
 
     So if this is cut short, no order is wrongly late, and sending it again completes it.
@@ -81,7 +88,7 @@ def record(site: Installation, frame: pl.DataFrame, complete_through: Instant | 
         _refuse_impossible(site, some)
     recorded = Recorded()
     for some in bulk.in_turns(frame):
-        _store(site, some, recorded)
+        _store(site, some, recorded, nulls_retract)
     if complete_through and complete_through > (site.refresh().watermark or 0):
         # Outcomes matter more than a model that is missing or damaged.
         with suppress(LatecallError):
@@ -119,6 +126,8 @@ def _refuse_impossible(site: Installation, frame: pl.DataFrame) -> None:
         order, ended = known.get(order_id), delivered_at or cancelled_at
         if not (order and order.ordered_at and ended):
             continue
+        if (order.delivered_at, order.cancelled_at) == (delivered_at, cancelled_at):
+            continue
         name = "delivered_at" if delivered_at else "cancelled_at"
         if ended < order.ordered_at - times.CLOCK_SKEW:
             raise BadInput.at(
@@ -131,7 +140,9 @@ def _refuse_impossible(site: Installation, frame: pl.DataFrame) -> None:
             raise BadInput.at(name, why)
 
 
-def _store(site: Installation, frame: pl.DataFrame, recorded: Recorded) -> None:
+def _store(
+    site: Installation, frame: pl.DataFrame, recorded: Recorded, nulls_retract: bool
+) -> None:
     with site.database.write() as connection:
         known = outcomes.known(connection, frame["order_id"].to_list())
         changes, about_history = [], False
@@ -139,7 +150,9 @@ def _store(site: Installation, frame: pl.DataFrame, recorded: Recorded) -> None:
             old = known.get(row["order_id"])
             reason = ended_by(row["delivered_at"], row["cancelled_at"])
             before = (old.delivered_at, old.cancelled_at) if old else (None, None)
-            differs = reason is not None and before != (row["delivered_at"], row["cancelled_at"])
+            # A blank cell may only be an old export, where a null in JSON is a statement.
+            is_news = reason is not None or bool(nulls_retract and old and old.decided_at)
+            differs = is_news and before != (row["delivered_at"], row["cancelled_at"])
             if old is None or old.ordered_at is None:
                 recorded.unmatched += 1
             elif not differs:
@@ -152,10 +165,13 @@ def _store(site: Installation, frame: pl.DataFrame, recorded: Recorded) -> None:
                 changes.append(row | {"known_through": None})
                 about_history |= old.known_through is not None
 
-        has_outcome = pl.coalesce("delivered_at", "cancelled_at").is_not_null()
-        outcomes.add(connection, frame.filter(has_outcome, ~pl.col("order_id").is_in(list(known))))
+        if latest := frame.select(ENDED.max()).item():
+            state.note_outcome(connection, latest)
+        outcomes.add(
+            connection, frame.filter(ENDED.is_not_null(), ~pl.col("order_id").is_in(list(known)))
+        )
         outcomes.change(connection, changes)
-        queue.close_ended(site, connection, changes)
+        queue.follow_outcomes(site, connection, changes)
         if about_history and not site.current.history_followed:
             state.change(connection, history_followed=True)
             state.announce(connection)

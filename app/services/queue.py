@@ -49,12 +49,15 @@ def resolve(
         if agreed and result != "no_answer":
             raise ValueError("goes only with the result no_answer")
 
-    def give_result(alert: Alert, now: Instant) -> Event | None:
-        return alert.resolve(
-            agent, result, site.policy, now, note=note or None, retry_at=agreed, attempt=attempt
-        )
-
-    return _change(site, order_id, give_result)
+    with site.database.write() as connection:
+        alert, now = find(connection, order_id), times.now()
+        if not alert.has_result(agent, result, attempt, alerts.history(connection, order_id)):
+            lapsed = alert.catch_up(now)
+            call = alert.resolve(
+                agent, result, site.policy, now, note=note or None, retry_at=agreed
+            )
+            record(site, connection, [(alert, lapsed), (alert, call)])
+    return alert
 
 
 def catch_up(site: Installation, turns: int = 100) -> None:
@@ -69,12 +72,11 @@ def catch_up(site: Installation, turns: int = 100) -> None:
             record(site, connection, [(alert, alert.catch_up(now)) for alert in due])
 
 
-def close_ended(site: Installation, connection: Connection, outcomes: Sequence[Any]) -> None:
-    """Close the alerts of orders that have just got a `delivered_at` or `cancelled_at`."""
+def follow_outcomes(site: Installation, connection: Connection, outcomes: Sequence[Any]) -> None:
+    """Tell the alerts of these orders of their new `delivered_at` and `cancelled_at`."""
     why = {row["order_id"]: ended_by(row["delivered_at"], row["cancelled_at"]) for row in outcomes}
     now, theirs = times.now(), alerts.of_orders(connection, list(why))
-    closed = [(a, a.close(reason, now)) for a in theirs if (reason := why[a.order_id])]
-    record(site, connection, closed)
+    record(site, connection, [(a, a.hear(why[a.order_id], now)) for a in theirs])
 
 
 def record(

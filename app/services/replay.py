@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from app.domain import times
+from app.domain.lateness import ENDED
 from app.domain.period import Period
 from app.errors import BadInput, NoModel
 from app.ml.history import History
@@ -21,7 +22,6 @@ Progress = Callable[[str, float], None]
 # Snapshots fall on multiples of this, so orders within one tick cannot learn from each other.
 _TICK = 5 * times.MINUTE
 _OUTCOMES_A_REQUEST = 100_000
-_ENDED = pl.coalesce("delivered_at", "cancelled_at")
 
 
 def replay_file(
@@ -43,7 +43,7 @@ def replay(
     service: OrderSystem,
     history: History,
     period: Period,
-    progress: Progress = lambda stage, share: None,
+    progress: Progress,
 ) -> pl.DataFrame:
     """Returns each order's `order_id`, `late_probability` and `alert`."""
     frame = history.frame.sort("ordered_at", maintain_order=True)
@@ -52,14 +52,14 @@ def replay(
         raise BadInput("No order was placed in that period; choose another --from or --until.")
     end = min(period.end, history.watermark, times.now())
     earlier = frame.filter(pl.col("ordered_at") < period.start)
-    still_open = earlier.filter(_ENDED.is_null() | (period.start < _ENDED))
-    ending = pl.concat([still_open, placed]).filter(end >= _ENDED).sort(_ENDED)
+    still_open = earlier.filter(ENDED.is_null() | (period.start < ENDED))
+    ending = pl.concat([still_open, placed]).filter(end >= ENDED).sort(ENDED)
 
     # Speaking of them makes the service follow them past the end of their training file.
     news = [{"order_id": order_id, "delivered_at": None} for order_id in still_open["order_id"]]
     service.post_outcomes(news, complete_through=None)
     sent, results = 0, []
-    ended_at = ending.select(_ENDED).to_series()
+    ended_at = ending.select(ENDED).to_series()
     for tick, orders in _by_tick(placed, history.fields):
         known = ended_at.search_sorted(tick, side="right")
         service.post_outcomes(outcomes_of(ending[sent:known]), complete_through=min(tick, end))

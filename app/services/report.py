@@ -1,7 +1,6 @@
 """What the decisions really made have cost, and the rows behind that."""
 
 from datetime import date
-from pathlib import Path
 
 import polars as pl
 from pydantic import BaseModel, Field
@@ -11,9 +10,7 @@ from app.domain.costs import Costs
 from app.domain.evaluation import Evaluation, Row, evaluate, ratio
 from app.domain.intervals import Interval
 from app.domain.period import Period
-from app.files.export import Format, write_table
 from app.ml.schema import CORE
-from app.ml.stored_json import text_columns
 from app.services import stored
 from app.services.evaluate import ALERTS_CHANGE_OUTCOMES, Batch, Options, judge, parts_of
 from app.services.installation import Installation
@@ -132,36 +129,6 @@ def decisions(site: Installation, period: Period, columns: tuple[str, ...] = ())
     ).join(calls, on="order_id", how="left", maintain_order="left")
     frame = frame.with_columns(pl.col("attempts").fill_null(0))
     return Batch(frame, warnings, int(frame["withdrawn"].sum()), prices)
-
-
-def export_orders(
-    site: Installation, start: str | None, end: str | None, out: Path, file_format: Format
-) -> None:
-    """The rows behind a report. Contact details are not among them."""
-    zone = site.policy.timezone
-    frame = decisions(site, Period.parse(start, end, zone), ("model_version", "fields")).frame
-    rows = frame.select(
-        "order_id",
-        pl.col(CORE[1:]).cast(pl.Datetime("us", "UTC")),
-        "late_probability",
-        pl.col("y_pred").alias("alert"),
-        "threshold",
-        "held_back",
-        "model_version",
-        "policy_version",
-        is_late="y_true",
-        call_attempts="attempts",
-        call_result="result",
-    )
-    own = text_columns(frame["fields"])
-    fields = [_as_sent(cells).alias(name) for name, cells in own.items() if name not in rows]
-    write_table(rows.with_columns(fields), out, file_format, zone)
-
-
-def _as_sent(cells: pl.Series) -> pl.Series:
-    """Numbers as numbers; but a code with a leading zero, or too long for one, stays text."""
-    is_number = cells.str.contains(r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?(e-?[0-9]+)?$").all()
-    return cells.cast(pl.Float64) if is_number else cells
 
 
 def _price(prices: list[Costs], name: str) -> pl.Expr:

@@ -22,16 +22,16 @@ from app.settings import Settings
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-_PROCESSES = 2
 _MOST_WAITING = 128
 
 
 class Workers:
     """Runs a use case, a module's function that takes the installation, at a lower priority."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, processes: int) -> None:
         self._settings = settings
-        self._pool = _new_pool()
+        self._processes = processes
+        self._pool = _new_pool(self._processes)
         self._waiting: set[Future[Any]] = set()
         self._submitting = Lock()
 
@@ -47,7 +47,7 @@ class Workers:
             try:
                 future = self._pool.submit(_run, self._settings, use_case, args, kwargs)
             except BrokenProcessPool:
-                self._pool = _new_pool()
+                self._pool = _new_pool(self._processes)
                 future = self._pool.submit(_run, self._settings, use_case, args, kwargs)
             self._waiting.add(future)
         future.add_done_callback(self._waiting.discard)
@@ -95,8 +95,8 @@ class _Context(SpawnContext):
     Process = _Worker
 
 
-def _new_pool() -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(_PROCESSES, _Context(), initializer=_start)
+def _new_pool(processes: int) -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(processes, _Context(), initializer=_start)
 
 
 def _start() -> None:

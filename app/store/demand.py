@@ -6,10 +6,8 @@ from sqlalchemy import Connection, func, select
 from app.domain.period import Period
 from app.domain.times import Instant
 from app.store import bulk
-from app.store.periods import within
+from app.store.periods import LIVE, within
 from app.store.tables import orders
-
-_LIVE = orders.c.decided_at.is_not(None)
 
 
 def by_slot(
@@ -26,7 +24,7 @@ def by_slot(
     alerts = func.count() - func.count(orders.c.held_back)
     query = select(((time - day.start) // slot).label("slot"), alerts, func.sum(excess))
     slots = connection.execute(query.where(within(time, day), excess >= 0, *new).group_by("slot"))
-    latest = select(orders.c.id).where(_LIVE).order_by(orders.c.id.desc()).limit(1)
+    latest = select(orders.c.id).where(LIVE).order_by(orders.c.id.desc()).limit(1)
     return [(int(n), count, risk) for n, count, risk in slots], connection.scalar(latest) or 0
 
 
@@ -38,5 +36,5 @@ def would_be_alerts(connection: Connection, period: Period, threshold: float) ->
 
 
 def first_live(connection: Connection, period: Period) -> Instant | None:
-    query = select(orders.c.ordered_at).where(within(orders.c.ordered_at, period), _LIVE)
+    query = select(orders.c.ordered_at).where(within(orders.c.ordered_at, period), LIVE)
     return connection.execute(query.order_by(orders.c.ordered_at).limit(1)).scalar_one_or_none()

@@ -13,7 +13,7 @@ from app.store.tables import alerts, orders
 
 _TIMES = ("ordered_at", "promised_at", "delivered_at", "cancelled_at")
 _LATENESS = (*_TIMES, "known_through", "moved_by_customer_at")
-_LIVE = orders.c.decided_at.is_not(None)
+LIVE = orders.c.decided_at.is_not(None)
 _ROWS_A_STRETCH = 10_000
 
 
@@ -26,13 +26,13 @@ def placed(
 ) -> pl.DataFrame:
     """The period's orders, oldest first: what says whether each was late, and `columns`."""
     query = select(*orders.c[*_LATENESS, *columns])
-    found = _in_stretches(connection, query.where(_LIVE) if live_only else query, orders, period)
+    found = _in_stretches(connection, query.where(LIVE) if live_only else query, orders, period)
     return found.sort("ordered_at", maintain_order=True)
 
 
 def latest(connection: Connection, count: int, columns: Sequence[str]) -> pl.DataFrame:
     """The live orders that were decided last, newest first."""
-    query = select(*orders.c[*columns]).where(_LIVE).order_by(orders.c.id.desc()).limit(count)
+    query = select(*orders.c[*columns]).where(LIVE).order_by(orders.c.id.desc()).limit(count)
     return bulk.frame(connection, query)
 
 
@@ -41,7 +41,7 @@ def sample(
 ) -> pl.DataFrame:
     """About that many of the period's live orders, spread over it."""
     every = count_live(connection, period) // size + 1
-    chosen = (within(orders.c.ordered_at, period), _LIVE, orders.c.id % every == 0)
+    chosen = (within(orders.c.ordered_at, period), LIVE, orders.c.id % every == 0)
     return bulk.frame(connection, select(*orders.c[*columns]).where(*chosen))
 
 
@@ -72,7 +72,7 @@ def calls(connection: Connection, period: Period) -> pl.DataFrame:
 
 
 def count_live(connection: Connection, period: Period) -> int:
-    query = select(func.count()).where(within(orders.c.ordered_at, period), _LIVE)
+    query = select(func.count()).where(within(orders.c.ordered_at, period), LIVE)
     return connection.execute(query).scalar_one()
 
 

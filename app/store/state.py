@@ -35,6 +35,11 @@ def advance_watermark(connection: Connection, to: Instant) -> None:
     connection.execute(update(state).where(behind).values(moved))
 
 
+def note_outcome(connection: Connection, ended_at: Instant) -> None:
+    later = func.coalesce(state.c.latest_outcome, 0) < ended_at
+    connection.execute(update(state).where(later).values(latest_outcome=ended_at))
+
+
 def active_model(connection: Connection) -> str | None:
     latest = select(activations.c.model_version).order_by(activations.c.id.desc()).limit(1)
     return connection.execute(latest).scalar_one_or_none()

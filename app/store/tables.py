@@ -38,6 +38,7 @@ state = Table(
     Column("watermark", BigInteger),
     # How far it moved last time: the feed's rhythm, by which the monitor judges its silence.
     Column("watermark_stride", BigInteger),
+    Column("latest_outcome", BigInteger),
     Column("history_watermark", BigInteger),
     # The outcome feed has spoken of imported orders, so its silence about them means something.
     Column("history_followed", Boolean, nullable=False),

@@ -191,3 +191,35 @@ def test_contact_details_are_erased_after_the_retention_period(api):
     api.patch("/policy", json={"contact_retention_days": 1})
     eventually(lambda: api.get(f"/orders/{old['order_id']}").json()["contact"] is None)
     assert listed(api, phone=CONTACT["phone"]) == [recent["order_id"]]
+
+
+def test_two_agents_who_number_their_calls_alike_are_both_recorded(api):
+    order_id = alert(api)
+    for agent in "aab":
+        answer = act(api, order_id, "resolve", agent=agent, result="no_answer", attempt=1)
+    assert answer.json()["attempts"] == 2
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        {"contact": {"phone_number": "0902222222"}},
+        {"contact": {"phone": None}, "phone": "0902222222"},
+        {"contact": {"phone": "0902222222"}, "phone": "0903333333"},
+    ],
+)
+def test_a_phone_number_is_found_however_it_was_sent(api, sent):
+    order_id = alert(api, **sent)
+    assert listed(api, phone="+84902222222") == [order_id]
+    assert (
+        sent.get("phone", "0902222222") in api.get(f"/alerts/{order_id}").json()["contact"].values()
+    )
+
+
+def test_personal_text_beside_the_contact_is_erased_with_it(api):
+    personal = {"customer": "Khách thử", "ship_to": "1 Đường Thử", "memo": "gọi 0901 234 567 trước"}
+    order_id = alert(api, **personal, slot="03.04.2026 14:00", coupon="TET 2027")
+    assert api.get(f"/alerts/{order_id}").json()["contact"] == personal
+    api.delete(f"/orders/{order_id}/contact")
+    order = api.get(f"/orders/{order_id}").json()["order"]
+    assert order.keys() & {*personal, "slot", "coupon"} == {"slot", "coupon"}

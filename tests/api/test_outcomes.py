@@ -167,3 +167,36 @@ def test_the_export_has_the_rows_behind_the_report_and_no_contact_details(api, n
         (False, None, "Tân Bình", 2),
     ]
     assert not {"contact", "email", "phone"} & set(rows.columns)
+
+
+def test_a_mistaken_delivery_can_be_taken_back(api):
+    [order_id] = placed(api, risky())
+    post(api, delivered(order_id, 0))
+    blank = {"file": f"order_id,delivered_at\n{order_id},\n".encode()}
+    assert (
+        api.post("/outcomes", files=blank, data={"complete_through": ""}).json()["unchanged"] == 1
+    )
+    assert post(api, {"order_id": order_id, "delivered_at": None}) == [0, 1, 0, 0]
+    assert api.get(f"/orders/{order_id}").json()["outcome"] is None
+    assert api.post("/alerts/claim").json()["order_id"] == order_id
+
+
+def test_a_days_figures_do_not_depend_on_the_period_asked_for(api):
+    first, later = placed(api, calm(60), calm(10))
+    post(api, through=at(-70 * 60))
+    post(api, delivered(first, -59 * 60), delivered(later, -9 * 60))
+    alone, together = (api.get("/report", params=p).json() for p in ({"to": at(-30 * 60)}, {}))
+    assert alone["by_day"][0]["orders"] == together["by_day"][0]["orders"] == 1
+
+
+def test_an_order_that_the_customer_moved_is_exported_as_it_happened(api):
+    [order_id] = placed(api, calm(30))
+    api.patch(f"/orders/{order_id}", json={"promised_at": at(0), "at_customer_request": True})
+    post(api, delivered(order_id, -5), through=at(0))
+    [row] = pl.read_csv(api.get("/orders").content).to_dicts()
+    assert (row["cancelled_at"], row["is_late"], row["moved_at_customer_request"]) == (
+        None,
+        None,
+        True,
+    )
+    assert row["delivered_at"]

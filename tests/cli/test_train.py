@@ -79,6 +79,7 @@ def test_a_file_of_features_and_labels_trains_and_serves(business, tmp_path):
         (lambda o: o.with_columns(delivered_at="ordered_at"), [], "0 late"),
         (lambda o: o.with_columns(promised_at=pl.col("ordered_at") - 1), [], "Row 1"),
         (lambda o: o, ["--timezone", "Saigon"], "Saigon"),
+        (lambda o: o, ["--as-of", "2172-01-01"], "ahead of the clock"),
         (lambda o: o, ["--until", "soon"], "until"),
     ],
 )

@@ -46,4 +46,5 @@ def test_a_period_of_dates_holds_exactly_their_days(day, zone):
 def test_a_code_is_one_category_however_it_is_typed():
     assert {category(value) for value in (7, 7.0, "7", " 7.0")} == {"7"}
     assert {category(value, digits=5) for value in (1000, "01000", 1000.0)} == {"01000"}
+    assert {category(value) for value in (0, "000", "0.0")} == {"0"}
     assert category(True) != category(1)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from fastapi import Query, Response
 
-from app.api.orders import download
+from app.api.downloads import download
 from app.console import words
 from app.console.days import Days
 from app.console.language import translated
@@ -14,7 +14,7 @@ from app.console.screens.explorer import as_download
 from app.console.visit import Agent, Ops, Visit
 from app.domain.alerts import Status
 from app.domain.period import Period
-from app.services import explorer, exports, report
+from app.services import explorer, exports
 from app.services.exports import Wording
 from app.services.report import ReportQuery
 
@@ -51,7 +51,7 @@ async def orders(visit: Ops, days: Days, kind: Spreadsheet = "xlsx") -> Response
     start, end = days.ends
 
     async def write(out: Path) -> None:
-        await visit.service.workers.run(report.export_orders, start, end, out, kind)
+        await visit.service.workers.run(exports.export_orders, start, end, out, kind)
 
     return await download(f"orders_{start}_{end}", kind, write)
 

@@ -179,6 +179,7 @@ def upgrade() -> None:
         sa.Column("salt", sa.LargeBinary(), nullable=False),
         sa.Column("watermark", sa.BigInteger()),
         sa.Column("watermark_stride", sa.BigInteger()),
+        sa.Column("latest_outcome", sa.BigInteger()),
         sa.Column("history_watermark", sa.BigInteger()),
         sa.Column("history_followed", sa.Boolean(), nullable=False),
         sa.Column("health", sa.Text(), nullable=False),
@@ -199,7 +200,7 @@ def upgrade() -> None:
     )
     op.execute(
         sa.text(
-            "INSERT INTO state VALUES (1, 0, :salt, NULL, NULL, NULL, false, 'ok', 0)"
+            "INSERT INTO state VALUES (1, 0, :salt, NULL, NULL, NULL, NULL, false, 'ok', 0)"
         ).bindparams(salt=secrets.token_bytes(32))
     )
     op.execute(

@@ -1,0 +1,33 @@
+"""Files that are made for one answer."""
+
+import shutil
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from tempfile import mkdtemp
+
+from fastapi.responses import FileResponse
+from starlette.types import Receive, Scope, Send
+
+from app.files.export import MEDIA_TYPES, Format
+
+
+async def download(
+    name: str, file_format: Format, write: Callable[[Path], Awaitable[None]]
+) -> FileResponse:
+    out = Path(mkdtemp(prefix="latecall-"), f"{name}.{file_format}")
+    try:
+        await write(out)
+    except BaseException:
+        shutil.rmtree(out.parent)
+        raise
+    return _Fleeting(out, filename=out.name, media_type=MEDIA_TYPES[file_format])
+
+
+class _Fleeting(FileResponse):
+    """Deleted however the answer ends, as it may hold contact details."""
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await super().__call__(scope, receive, send)
+        finally:
+            shutil.rmtree(Path(self.path).parent)
