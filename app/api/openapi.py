@@ -9,7 +9,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from app.api.problems import MEDIA_TYPE, Problem
 from app.bootstrap import Service
-from app.ml.manifest import Manifest
+from app.ml.model import Model
 from app.services.bodies import UploadOptions
 from app.services.order_schema import example_order, order_type
 
@@ -62,18 +62,20 @@ def describe(api: FastAPI, service: Service) -> None:
 
     def document() -> dict[str, Any]:
         model, base = service.checkout.model, without_order()
-        order = _order(model.manifest, service.site.policy.timezone) if model else _ANY_ORDER
+        order = _order(model, service.site.policy.timezone) if model else _ANY_ORDER
         schemas = base["components"]["schemas"] | {"Order": order}
         return base | {"components": base["components"] | {"schemas": schemas}}
 
     api.openapi = document  # type: ignore[method-assign]
 
 
-def _order(manifest: Manifest, zone: str) -> dict[str, Any]:
+def _order(model: Model, zone: str) -> dict[str, Any]:
+    manifest = model.manifest
     return TypeAdapter(order_type(manifest)).json_schema() | {
         "examples": [example_order(manifest)],
         # For `latecall replay`, which must read a file as this model does.
         "x-fields": {f.name: {"kind": f.kind, "digits": f.digits} for f in manifest.fields},
+        "x-snapshot-step": model.plan and model.plan.step,
         "x-timezone": zone,
         "x-date-promises": manifest.date_promises,
     }

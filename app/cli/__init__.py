@@ -42,6 +42,8 @@ def run() -> None:
         os.environ.setdefault(variable, "1")
     # Importing leaves little garbage, and looking for it took a tenth of the start.
     gc.set_threshold(50_000)
+    # A column's name that the terminal cannot show must not fail a command at its last step.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         cli()
     except LatecallError as error:

@@ -1,7 +1,7 @@
 """The commands that look after an installation."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -26,24 +26,20 @@ def list_models(as_json: o.Json = False) -> None:
 
 
 @models.command("add")
+@o.reads_a_file
 def add_model(
-    context: typer.Context,
     pipeline: Annotated[Path, typer.Argument(help="Loading it runs its code: add only your own.")],
     sample: Annotated[Path, option("Orders like those it was fitted on.", metavar="FILE")],
     activate: Annotated[bool, option("Serve it at once.", "--activate")] = False,
-    timezone: o.Timezone = None,
-    column: o.Column = None,
-    date_order: o.DateOrder = None,
-    decimal: o.Decimal = None,
-    encoding: o.Encoding = None,
     as_json: o.Json = False,
+    **file_options: Any,
 ) -> None:
     """Add your own scikit-learn pipeline, saved with joblib."""
     from app.cli import show
     from app.services import models
 
     site = o.installation()
-    version = models.add(site, pipeline, o.upload(sample, context.params)).version
+    version = models.add(site, pipeline, o.upload(sample, file_options)).version
     if activate or site.current.model_version is None:
         models.activate(site, version, by=o.user())
     if as_json:

@@ -1,7 +1,7 @@
 """The commands that work on files of orders."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,8 +11,8 @@ from app.console.language import Language
 from app.errors import BadInput, LatecallError
 
 
+@o.reads_a_file
 def train(
-    context: typer.Context,
     file: Annotated[
         Path | None, typer.Argument(help="A history. Default: all that is stored.")
     ] = None,
@@ -22,14 +22,8 @@ def train(
     ] = None,
     until: o.Until = None,
     activate: Annotated[bool, option("Serve the new model at once.", "--activate")] = False,
-    timezone: o.Timezone = None,
-    column: o.Column = None,
-    date_order: o.DateOrder = None,
-    decimal: o.Decimal = None,
-    encoding: o.Encoding = None,
-    as_of: o.AsOf = None,
-    skip_bad_rows: o.SkipBadRows = False,
     as_json: o.Json = False,
+    **file_options: Any,
 ) -> None:
     """Train a model. The first becomes active; a later one waits to be activated."""
     from app.cli import show
@@ -41,9 +35,14 @@ def train(
     if like and not isinstance(sample, dict):
         raise BadInput.at("like", f"{like} must hold one order, as a JSON object")
     with show.progress("Reading") as progress:
-        source = o.upload(file, context.params) if file else None
+        source = o.upload(file, file_options) if file else None
         history = train.read(
-            site, source, timezone=timezone, drop=drop or (), like=sample, until=until
+            site,
+            source,
+            timezone=file_options["timezone"],
+            drop=drop or (),
+            like=sample,
+            until=until,
         )
         trained = train.train(
             site, history, source=file.name if file else "stored orders", progress=progress
@@ -60,30 +59,25 @@ def train(
         raise refusal
 
 
+@o.reads_a_file
 def score(
-    context: typer.Context,
     file: o.File,
     out: Annotated[Path, option("Its ending gives the format.", metavar="FILE")],
-    timezone: o.Timezone = None,
-    column: o.Column = None,
-    date_order: o.DateOrder = None,
-    decimal: o.Decimal = None,
-    encoding: o.Encoding = None,
-    as_of: o.AsOf = None,
-    skip_bad_rows: o.SkipBadRows = False,
     as_json: o.Json = False,
+    **file_options: Any,
 ) -> None:
     """Add late_probability and alert to a file of orders. Nothing is stored."""
     from app.cli import show
     from app.services import scoring
 
-    scored = scoring.score_file(o.installation(create=False), o.upload(file, context.params), out)
+    scored = scoring.score_file(o.installation(create=False), o.upload(file, file_options), out)
     if as_json:
         return show.document(scored)
     show.warnings(scored.warnings)
     return show.say(f"{scored.orders:,} orders, {scored.alerts:,} alerts: {out}")
 
 
+@o.reads_a_file
 def evaluate(
     context: typer.Context,
     file: o.File,
@@ -100,14 +94,8 @@ def evaluate(
         Path | None, option("Also write it as one page, to send.", metavar="OUT.html")
     ] = None,
     language: Annotated[Language, option("Of that page.")] = "en",
-    timezone: o.Timezone = None,
-    column: o.Column = None,
-    date_order: o.DateOrder = None,
-    decimal: o.Decimal = None,
-    encoding: o.Encoding = None,
-    as_of: o.AsOf = None,
-    skip_bad_rows: o.SkipBadRows = False,
     as_json: o.Json = False,
+    **file_options: Any,
 ) -> None:
     """What each threshold costs on a labelled file."""
     from app.cli import show
@@ -119,7 +107,7 @@ def evaluate(
     given["threshold"] = thresholds[0] if len(thresholds) == 1 else None
     given["thresholds"] = thresholds or None
     site, options = o.installation(create=False), validated(Options, given)
-    source = o.upload(file, context.params)
+    source = o.upload(file, file_options)
     if report:
         from app.console.document import write_document
         from app.services.explorer import study_file
@@ -132,21 +120,15 @@ def evaluate(
     return show.document(evaluation) if as_json else show.evaluation(evaluation)
 
 
+@o.reads_a_file
 def backtest(
-    context: typer.Context,
     file: o.File,
     start: Annotated[str, option("The first month to score.", "--from", metavar="DATE")],
     until: o.Until = None,
     predictions: o.Predictions = None,
     drop: o.Drop = None,
-    timezone: o.Timezone = None,
-    column: o.Column = None,
-    date_order: o.DateOrder = None,
-    decimal: o.Decimal = None,
-    encoding: o.Encoding = None,
-    as_of: o.AsOf = None,
-    skip_bad_rows: o.SkipBadRows = False,
     as_json: o.Json = False,
+    **file_options: Any,
 ) -> None:
     """Score each month with a model trained on what was known when it began."""
     from app.cli import show
@@ -155,28 +137,22 @@ def backtest(
 
     site, out_format = o.installation(create=False), predictions and format_of(predictions)
     with show.progress("Reading") as progress:
-        source = o.upload(file, context.params)
+        source = o.upload(file, file_options)
         figures, scores = backtest(site, source, start, until, drop=drop or (), progress=progress)
     if predictions and out_format:
         write_table(scores, predictions, out_format, site.policy.timezone)
     return show.document(figures) if as_json else show.backtest(figures)
 
 
+@o.reads_a_file
 def replay(
-    context: typer.Context,
     file: o.File,
     url: Annotated[str, option("A running latecall.", "--url", metavar="URL")],
     key: Annotated[str, option("A checkout or ops key.", "--key", metavar="KEY")],
     start: Annotated[str | None, option("Start at this date.", "--from", metavar="DATE")] = None,
     until: o.Until = None,
     predictions: o.Predictions = None,
-    timezone: o.Timezone = None,
-    column: o.Column = None,
-    date_order: o.DateOrder = None,
-    decimal: o.Decimal = None,
-    encoding: o.Encoding = None,
-    as_of: o.AsOf = None,
-    skip_bad_rows: o.SkipBadRows = False,
+    **file_options: Any,
 ) -> None:
     """Send a history's orders and outcomes to a service, in the order that they happened."""
     from app.cli import show
@@ -186,7 +162,7 @@ def replay(
 
     out_format = predictions and format_of(predictions)
     with show.progress("Reading") as progress:
-        source = o.upload(file, context.params)
+        source = o.upload(file, file_options)
         results = replay_file(OrderSystem(url, key), source, start, until, progress)
     if predictions and out_format:
         write_table(results, predictions, out_format, "UTC")

@@ -1,8 +1,9 @@
 """What the commands share: their file options, and the installation that they act on."""
 
-from collections.abc import Mapping
+import inspect
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 import typer
 
@@ -22,27 +23,46 @@ Until = Annotated[str | None, option("Stop before this date or time.", metavar="
 Predictions = Annotated[Path | None, option("Write each order's probability here.", metavar="OUT")]
 Drop = Annotated[list[str] | None, option("Leave a column out. Repeatable.", metavar="COLUMN")]
 
-Timezone = Annotated[
-    str | None, option("Business time zone. Default: the policy's.", metavar="NAME")
-]
-Column = Annotated[
-    list[str] | None, option('Rename a header: ordered_at="Ngày đặt".', metavar="NAME=HEADER")
-]
-DateOrder = Annotated[Literal["dmy", "mdy"] | None, option("How to read 03/04/2026.")]
-Decimal = Annotated[Literal["point", "comma"] | None, option("The decimal mark, to read 8.000.")]
-Encoding = Annotated[
-    str | None, option("If the text is not UTF-8, such as cp1258.", metavar="NAME")
-]
-AsOf = Annotated[str | None, option("When the file was exported.", metavar="TIME")]
-SkipBadRows = Annotated[bool, option("Count bad rows, in place of stopping.", "--skip-bad-rows")]
+Command = TypeVar("Command", bound=Callable[..., None])
 
 
-def upload(path: Path, given: Mapping[str, Any]) -> "Upload":
-    """The file, with the file options among a command's parameters."""
+def _file_options(
+    *,
+    timezone: Annotated[
+        str | None, option("Business time zone. Default: the policy's.", metavar="NAME")
+    ] = None,
+    column: Annotated[
+        list[str] | None, option('Rename a header: ordered_at="Ngày đặt".', metavar="NAME=HEADER")
+    ] = None,
+    date_order: Annotated[Literal["dmy", "mdy"] | None, option("How to read 03/04/2026.")] = None,
+    decimal: Annotated[
+        Literal["point", "comma"] | None, option("The decimal mark, to read 8.000.")
+    ] = None,
+    encoding: Annotated[
+        str | None, option("If the text is not UTF-8, such as cp1258.", metavar="NAME")
+    ] = None,
+    as_of: Annotated[str | None, option("When the file was exported.", metavar="TIME")] = None,
+    skip_bad_rows: Annotated[
+        bool, option("Count bad rows, in place of stopping.", "--skip-bad-rows")
+    ] = False,
+) -> None:
+    """Only its signature is used."""
+
+
+def reads_a_file(command: Command) -> Command:
+    """Gives the command the file options, which it receives in its last parameter, a `**`."""
+    *own, _ = inspect.signature(command).parameters.values()
+    shared = inspect.signature(_file_options).parameters.values()
+    command.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
+    command.__annotations__ |= _file_options.__annotations__
+    return command
+
+
+def upload(path: Path, file_options: Mapping[str, Any]) -> "Upload":
     from app.services.bodies import MOST_ROWS_IN_A_FILE, Upload, UploadOptions, validated
 
-    options = {name: given[name] for name in UploadOptions.model_fields if given.get(name)}
-    return Upload(path, None, validated(UploadOptions, options), MOST_ROWS_IN_A_FILE)
+    given = {name: value for name, value in file_options.items() if value}
+    return Upload(path, None, validated(UploadOptions, given), MOST_ROWS_IN_A_FILE)
 
 
 def settings() -> "Settings":

@@ -1,5 +1,8 @@
 """Why an order is at risk, in words that an agent can say aloud."""
 
+from collections.abc import Mapping
+from typing import Self
+
 from pydantic import BaseModel, computed_field
 
 # The console translates these, so each is a whole sentence with named places for its values.
@@ -32,3 +35,10 @@ class Reason(BaseModel, frozen=True):
     @property
     def text(self) -> str:
         return SENTENCES[self.code].format_map(self.values)
+
+    def spelt(self, as_sent: Mapping[str, str]) -> Self:
+        """With categories as the order had them, "RJ", where the model knows only "rj"."""
+        if "value" not in self.values:
+            return self
+        value = " / ".join(as_sent.get(part, part) for part in self.values["value"].split(" / "))
+        return self.model_copy(update={"values": self.values | {"value": value}})

@@ -113,7 +113,13 @@ def _reasons(site: Installation, decided: Decided, features: bytes) -> list[Reas
         # The call matters more than its reasons, which are lost with the model's folder.
         return []
     order.ordered_at, order.promised_at = decided.ordered_at, decided.promised_at
-    return model.reasons(features, intake.row(order))
+    row = intake.row(order)
+    as_sent = {
+        row[name]: sent
+        for name, sent in order.values.items()
+        if name in row and isinstance(sent, str)
+    }
+    return [reason.spelt(as_sent) for reason in model.reasons(features, row)]
 
 
 @lru_cache(maxsize=4)

@@ -65,7 +65,7 @@ def keep_busy(service: OrderSystem, history: History, stopping: Event) -> None:
         arrived = pl.col("delivered_at") <= now
         try:
             service.post_outcomes(replay.outcomes_of(travelling.filter(arrived)), now)
-            service.predict([_with_contact(o) for o in replay.orders_of(new, history.fields)])
+            service.predict([_as_checkout_sends(o) for o in replay.orders_of(new, history.fields)])
             travelling = pl.concat([travelling.filter(~arrived), new])
         except LatecallError as error:
             log.warning(error.detail)
@@ -79,7 +79,7 @@ def _live_through(site: Installation, history: History, start: Instant, now: Ins
     intake, frame = Intake(model.manifest), history.frame
     placed = frame.filter(pl.col("ordered_at").is_between(start, now))
     sent = replay.orders_of(placed, history.fields)
-    read = [intake.read(_with_contact(order), policy.timezone, now) for order in sent]
+    read = [intake.read(_as_checkout_sends(order), policy.timezone, now) for order in sent]
     as_of = [model.as_of(order.ordered_at, now) for order in read]
     moments = sorted({moment for moment in as_of if moment})
     taken = dict(zip(moments, model.snapshots(frame, moments) if moments else (), strict=True))
@@ -129,8 +129,9 @@ def _worked(
     return made
 
 
-def _with_contact(order: dict[str, Any]) -> dict[str, Any]:
+def _as_checkout_sends(order: dict[str, Any]) -> dict[str, Any]:
     """No Vietnamese number starts with 0100, so a tap in the console rings nobody."""
     number = random.Random(order["order_id"]).randrange(10**6)
     phone = f"0100 {number // 1000:03} {number % 1000:03}"
-    return order | {"contact": {"name": f"Khách mô phỏng {number:06}", "phone": phone}}
+    places = {name: order[name].title() for name in ("hub", "district")}
+    return order | places | {"contact": {"name": f"Khách mô phỏng {number:06}", "phone": phone}}

@@ -19,8 +19,7 @@ from app.services.installation import NO_MODEL
 
 Progress = Callable[[str, float], None]
 
-# Snapshots fall on multiples of this, so orders within one tick cannot learn from each other.
-_TICK = 5 * times.MINUTE
+_LONGEST_TICK = times.HOUR
 _OUTCOMES_A_REQUEST = 100_000
 
 
@@ -36,13 +35,16 @@ def replay_file(
     fields = [Field(name=name, **form) for name, form in schema["x-fields"].items()]
     dates = schema["x-date-promises"]
     history = read_orders(table, fields, table.options, date_promises=dates, needs_promise=True)
-    return replay(service, history, Period.until(start, until, history.timezone), progress)
+    # Orders between two snapshots cannot learn from each other, so they may go as one batch.
+    tick = min(schema["x-snapshot-step"] or _LONGEST_TICK, _LONGEST_TICK)
+    return _replay(service, history, Period.until(start, until, history.timezone), tick, progress)
 
 
-def replay(
+def _replay(
     service: OrderSystem,
     history: History,
     period: Period,
+    tick_length: int,
     progress: Progress,
 ) -> pl.DataFrame:
     """Returns each order's `order_id`, `late_probability` and `alert`."""
@@ -60,7 +62,7 @@ def replay(
     service.post_outcomes(news, complete_through=None)
     sent, results = 0, []
     ended_at = ending.select(ENDED).to_series()
-    for tick, orders in _by_tick(placed, history.fields):
+    for tick, orders in _by_tick(placed, history.fields, tick_length):
         known = ended_at.search_sorted(tick, side="right")
         service.post_outcomes(outcomes_of(ending[sent:known]), complete_through=min(tick, end))
         sent = known
@@ -94,9 +96,11 @@ def outcomes_of(frame: pl.DataFrame) -> list[dict[str, Any]]:
     ]
 
 
-def _by_tick(frame: pl.DataFrame, fields: Sequence[Field]) -> Iterator[tuple[int, list[Any]]]:
+def _by_tick(
+    frame: pl.DataFrame, fields: Sequence[Field], length: int
+) -> Iterator[tuple[int, list[Any]]]:
     for some in frame.iter_slices():
         ticks = defaultdict(list)
         for ordered_at, order in zip(some["ordered_at"], orders_of(some, fields), strict=True):
-            ticks[ordered_at - ordered_at % _TICK].append(order)
+            ticks[ordered_at - ordered_at % length].append(order)
         yield from ticks.items()

@@ -223,3 +223,8 @@ def test_personal_text_beside_the_contact_is_erased_with_it(api):
     api.delete(f"/orders/{order_id}/contact")
     order = api.get(f"/orders/{order_id}").json()["order"]
     assert order.keys() & {*personal, "slot", "coupon"} == {"slot", "coupon"}
+
+
+def test_reasons_spell_a_category_as_the_order_did(api):
+    order_id = alert(api, service="STANDARD", distance_km=5, rain_mm=0, promised_at=at(60))
+    assert "service STANDARD" in str(api.get(f"/alerts/{order_id}").json()["reasons"])
