@@ -1,6 +1,7 @@
 """Receiving large bodies into files, which worker processes then read."""
 
 import asyncio
+import re
 import shutil
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -14,6 +15,9 @@ from starlette.datastructures import FormData, UploadFile
 from app.api import guards
 from app.errors import BadInput
 from app.services.bodies import MOST_UPLOAD_BYTES, Upload, UploadOptions, validated
+
+
+_AN_OPTION = "--(" + "|".join(UploadOptions.model_fields).replace("_", "-") + ")"
 
 
 def is_form(request: Request) -> bool:
@@ -40,7 +44,13 @@ async def table_file(request: Request) -> AsyncIterator[tuple[Upload, dict[str, 
         with path.open("wb") as copy:
             await asyncio.to_thread(shutil.copyfileobj, file.file, copy)
         given = {name: value for name, value in options.items() if value}
-        yield Upload(path, file.filename or "The file", validated(UploadOptions, given)), fields
+        try:
+            yield Upload(path, file.filename or "The file", validated(UploadOptions, given)), fields
+        except BadInput as error:
+            if option := re.search(_AN_OPTION, error.detail):
+                name = option[1].replace("-", "_")
+                error.detail += f" In an upload, {option[0]} is the form field {name}."
+            raise
 
 
 @asynccontextmanager

@@ -94,7 +94,7 @@ def next_step(site: Installation, version: str) -> None:
 
 def evaluation(result: Evaluation) -> None:
     warnings(result.warnings)
-    say(f"{result.orders:,} orders, {result.late:,} late; {result.pending:,} pending left out.")
+    say(f"{result.orders:,} orders, {result.late:,} late; {result.pending:,} not yet due or known.")
     rows: dict[str, Row] = {
         "as decided" if result.threshold is None else f"at {result.threshold:.4g}": result
     }

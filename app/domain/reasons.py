@@ -18,7 +18,7 @@ SENTENCES = {
     "tight_minutes": "The promise allows {allowed} minutes, and such orders usually take {usual}",
     "tight_hours": "The promise allows {allowed} hours, and such orders usually take {usual}",
     "tight_days": "The promise allows {allowed} days, and such orders usually take {usual}",
-    "field_value": "Orders with {field} {value} are late more often",
+    "field_value": "Orders whose {field} is {value} are late more often",
     "field_number": "{field} is {value}, where {usual} is usual",
     "field_unknown": "Orders with no {field} are late more often",
     "time_of_day": "Orders placed around {time} are late more often",

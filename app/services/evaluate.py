@@ -140,7 +140,7 @@ def read_batch(site: Installation, upload: Upload) -> Batch:
     else:
         raise BadInput(
             "The file needs y_true with y_pred, y_score or order_id; or else orders with is_late "
-            f"or delivered_at. Its columns are {', '.join(table.names)}."
+            f"or delivered_at. Its columns are {', '.join(table.names)}; --column renames one."
         )
     batch.warnings += table.notes
     return batch

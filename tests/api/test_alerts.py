@@ -227,4 +227,4 @@ def test_personal_text_beside_the_contact_is_erased_with_it(api):
 
 def test_reasons_spell_a_category_as_the_order_did(api):
     order_id = alert(api, service="STANDARD", distance_km=5, rain_mm=0, promised_at=at(60))
-    assert "service STANDARD" in str(api.get(f"/alerts/{order_id}").json()["reasons"])
+    assert "service is STANDARD" in str(api.get(f"/alerts/{order_id}").json()["reasons"])

@@ -49,6 +49,8 @@ def test_outcomes_can_be_a_file(api):
     file = {"file": f"Mã đơn;Delivered At\n{order_id};31/12/2026 14:05\n".encode()}
     form = {"column": "order_id=Mã đơn"}
     assert "complete_through" in api.post("/outcomes", files=file, data=form).json()["detail"]
+    unmapped = api.post("/outcomes", files=file, data={"complete_through": "null"})
+    assert "the form field column" in unmapped.json()["detail"]
     answer = api.post("/outcomes", files=file, data=form | {"complete_through": "null"}).json()
     assert (answer["new"], answer["complete_through"]) == (1, None)
     assert (

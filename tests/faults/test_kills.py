@@ -93,7 +93,7 @@ def test_a_kill_during_activation_switches_nothing_and_repeating_completes_it(
 ):
     business = new_business().adopt(model_folder, activate=False)
     history = pl.read_parquet(model_folder / "history.parquet")
-    kill_command(business, "models", "activate", "latest", at="FROM orders WHERE order_id", nth=3)
+    kill_command(business, "models", "activate", "latest", at="COMMIT", nth=3)
     assert 0 < len(business.sql("SELECT id FROM orders")) < history.height
     kill_command(business, "models", "activate", "latest", at="INSERT INTO activations")
     assert business.site.refresh().model_version is None

@@ -64,6 +64,7 @@ def _run_until(moment, nth):
 
     sys.addaudithook(on_file)
     event.listen(Engine, "after_cursor_execute", lambda _, __, sql, *___: witness(sql))
+    event.listen(Engine, "commit", lambda _: witness("COMMIT"))
     cli.run()
 
 
