@@ -16,7 +16,6 @@ from app.api import guards
 from app.errors import BadInput
 from app.services.bodies import MOST_UPLOAD_BYTES, Upload, UploadOptions, validated
 
-
 _AN_OPTION = "--(" + "|".join(UploadOptions.model_fields).replace("_", "-") + ")"
 
 

@@ -41,7 +41,7 @@ def test_figures_in_a_reason_are_local_but_a_category_is_left_alone():
     number = Reason(code="field_number", values={"field": "km", "value": "12.5", "usual": "6.1"})
     category = Reason(code="field_value", values={"field": "bay", "value": "1.5"})
     assert VIETNAMESE.reason(number) == "km là 12,5, trong khi thường là 6,1"
-    assert "bay 1.5" in VIETNAMESE.reason(category)
+    assert "bay là 1.5" in VIETNAMESE.reason(category)
 
 
 def test_a_finding_gives_local_times_and_amounts():
