@@ -102,7 +102,7 @@ def erase_contact(site: Installation, order_id: str) -> None:
     with site.database.write() as connection:
         _find(connection, order_id)
         erasure.erase(connection, [order_id])
-    erasure.forget_old_pages(site.database)
+    site.database.forget_old_pages()
 
 
 def erase_expired_contacts(site: Installation) -> None:
@@ -114,7 +114,7 @@ def erase_expired_contacts(site: Installation) -> None:
             return
         with site.database.write() as connection:
             erasure.erase(connection, expired)
-        erasure.forget_old_pages(site.database)
+        site.database.forget_old_pages()
 
 
 def _find(connection: Connection, order_id: str) -> Any:

@@ -4,24 +4,18 @@ On both, one transaction writes at a time across all processes. So a write may r
 Python and store, and rows become visible in the order of their ids, which cursors rely on.
 """
 
-import os
 import sqlite3
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
-from sqlalchemy.pool import ConnectionPoolEntry
+from sqlalchemy import URL, Connection, Engine, create_engine, exc, make_url
 
 from app.errors import BadInput, Unavailable
+from app.store import postgresql, sqlite
 
 PATIENCE_SECONDS = 3
-_WRITE_LOCK = int.from_bytes(b"latecall")
-# PostgreSQL's SQLSTATE codes.
-_READ_ONLY, _LOCK_TIMED_OUT = "25006", "55P03"
-_TRUSTED_IDLE_SECONDS = 0.5
 
 
 class Locked(Unavailable):
@@ -32,9 +26,10 @@ class Database:
     def __init__(self, url: str) -> None:
         self.url = _parse(url)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
-        connect = _sqlite_engine if self.is_sqlite else _postgresql_engine
-        self._readers = connect(self.url, writer=False)
-        self._writer = connect(self.url, writer=True)
+        self._readers = self._engine(writer=False)
+        self._writer = self._engine(writer=True)
+        # Apart from the readers, so that SQLite's checkpoints never wait for a connection.
+        self._copiers = self._engine(writer=False)
         driver = self._writer.dialect.loaded_dbapi
         self._failures: tuple[type[Exception], ...] = (
             exc.OperationalError,
@@ -56,15 +51,41 @@ class Database:
         """Everything or nothing, and on disk by the time that the block ends."""
         with self._connection(self._writer) as connection:
             if self.is_sqlite:
-                _begin_immediate(connection)
+                sqlite.begin(connection, PATIENCE_SECONDS)
             else:
-                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})")
+                postgresql.begin(connection)
             yield connection
             connection.commit()
+            if self.is_sqlite:
+                sqlite.checkpoint_if_due(connection, self._copiers)
+
+    def forget_old_pages(self) -> None:
+        """Empty SQLite's log, where erased text lingers. If it is in use, later writes cover it."""
+        if self.is_sqlite:
+            with self._connection(self._writer) as connection:
+                sqlite.empty_log(connection, self._copiers, PATIENCE_SECONDS)
 
     def close(self) -> None:
-        self._readers.dispose()
-        self._writer.dispose()
+        for engine in (self._readers, self._copiers, self._writer):
+            engine.dispose()
+
+    def _engine(self, *, writer: bool) -> Engine:
+        engine = create_engine(
+            self.url,
+            pool_size=1 if writer else 4,
+            max_overflow=0 if writer else 12,
+            pool_timeout=PATIENCE_SECONDS,
+            # Parameters hold contact details, and errors reach the log.
+            hide_parameters=True,
+            connect_args=sqlite.connect_args(PATIENCE_SECONDS)
+            if self.is_sqlite
+            else postgresql.connect_args(self.url, PATIENCE_SECONDS, writer=writer),
+        )
+        if self.is_sqlite:
+            sqlite.configure(engine, writer=writer)
+        else:
+            postgresql.configure(engine)
+        return engine
 
     @contextmanager
     def _connection(self, engine: Engine) -> Iterator[Connection]:
@@ -74,12 +95,12 @@ class Database:
         except Exception as error:
             original = getattr(error, "orig", error)
             code, cause = getattr(original, "sqlstate", None), str(original).partition("\n")[0]
-            if code == _READ_ONLY:
+            if code == postgresql.READ_ONLY:
                 # After a failover, only a new connection finds the server that takes writes.
                 engine.dispose()
             elif not isinstance(error, self._failures) and not _is_broken(error):
                 raise
-            is_locked = code == _LOCK_TIMED_OUT or cause == "database is locked"
+            is_locked = code == postgresql.LOCK_TIMED_OUT or cause == "database is locked"
             raise (Locked if is_locked else Unavailable)(
                 f"The database cannot be used at the moment ({cause}). Try again shortly."
             ) from error
@@ -111,85 +132,3 @@ def _parse(text: str) -> URL:
     raise BadInput.at(
         "LATECALL_DATABASE_URL", "must be sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME"
     )
-
-
-def _engine(url: URL, *, writer: bool, **options: Any) -> Engine:
-    return create_engine(
-        url,
-        pool_size=1 if writer else 4,
-        max_overflow=0 if writer else 12,
-        pool_timeout=PATIENCE_SECONDS,
-        # Parameters hold contact details, and errors reach the log.
-        hide_parameters=True,
-        **options,
-    )
-
-
-def _sqlite_engine(url: URL, *, writer: bool) -> Engine:
-    engine = _engine(
-        url,
-        writer=writer,
-        connect_args={
-            "isolation_level": None,
-            "timeout": PATIENCE_SECONDS,
-            "cached_statements": 256,
-        },
-    )
-
-    @event.listens_for(engine, "do_connect")
-    def create_private(*_: object) -> None:
-        path = Path(str(url.database))
-        # Never opened if it exists: closing a file drops every lock that this process has on it.
-        if not path.exists() and os.access(path.parent, os.W_OK):
-            path.touch(mode=0o600)
-
-    @event.listens_for(engine, "connect")
-    def configure(connection: sqlite3.Connection, _: object) -> None:
-        if writer:
-            connection.executescript(
-                "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
-                "PRAGMA cache_size = -16000; PRAGMA temp_store = MEMORY;"
-                # Each order dirties a page of the index on ids, and checkout stands still while
-                # the log is copied back. So pages are small, and are copied a few at a time.
-                "PRAGMA page_size = 2048; PRAGMA wal_autocheckpoint = 400;"
-                "PRAGMA journal_size_limit = 33554432; PRAGMA busy_timeout = 1;"
-            )
-
-    return engine
-
-
-def _postgresql_engine(url: URL, *, writer: bool) -> Engine:
-    # A replica that freezes in a transaction must not keep the write lock from the others.
-    limits = f"-c lock_timeout={PATIENCE_SECONDS}s -c idle_in_transaction_session_timeout=20s"
-    options = f"{url.query.get('options', '')} {limits if writer else ''}"
-    patience = {"connect_timeout": PATIENCE_SECONDS, "tcp_user_timeout": 10_000}
-    engine = _engine(url, writer=writer, connect_args={"options": options, **patience})
-
-    @event.listens_for(engine, "checkout")
-    def ping_after_a_rest(connection: Any, record: ConnectionPoolEntry, _: object) -> None:
-        """The server may have restarted. `pool_pre_ping` would cost every order a round trip."""
-        now = time.monotonic()
-        last_used, record.info["used"] = record.info.get("used", now), now
-        if now - last_used > _TRUSTED_IDLE_SECONDS:
-            try:
-                engine.dialect.do_ping(connection)
-            except engine.dialect.loaded_dbapi.Error as error:
-                raise exc.InvalidatePoolError from error
-
-    return engine
-
-
-def _begin_immediate(connection: Connection) -> None:
-    """Ask for the lock each millisecond: SQLite's own back-off misses the gaps in an import."""
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    connection.begin()
-    while True:
-        try:
-            if not connection.info.get("wal"):
-                run(connection, "PRAGMA journal_mode = WAL").fetchall()
-                connection.info["wal"] = True
-            run(connection, "BEGIN IMMEDIATE")
-            return
-        except sqlite3.OperationalError as error:
-            if "locked" not in str(error) or time.monotonic() > deadline:
-                raise

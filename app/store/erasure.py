@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from sqlalchemy import Connection, func, select, update
 
 from app.domain.times import Instant
-from app.store.database import Database
 from app.store.tables import alert_events, alerts, orders
 
 
@@ -27,11 +26,3 @@ def ended_before(connection: Connection, cutoff: Instant, limit: int) -> list[st
         kept = query.where(detail.is_not(None), ordered_at < cutoff).order_by(ordered_at)
         expired += connection.scalars(kept)
     return expired
-
-
-def forget_old_pages(database: Database) -> None:
-    """Empty SQLite's log, where erased text lingers. If it is in use, its next reset does it."""
-    if database.is_sqlite:
-        with database.write() as connection:
-            connection.commit()
-            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
