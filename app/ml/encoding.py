@@ -1,9 +1,11 @@
 """Orders as arrays: numbers, and categories as hashes, so that no value is ever out of range."""
 
-from collections.abc import Mapping, Sequence
+from array import array
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from hashlib import blake2b
+from itertools import groupby
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -24,12 +26,30 @@ WINDOW = "_window"
 _LONGEST_CODE = 12
 _FEWEST_CODES = 60
 _FLOAT32_LIMIT = 1e30
+_MOST_REMEMBERED = 32_768
 
 
-@lru_cache(maxsize=65_536)
-def digest(text: str | None) -> int:
+def digest(text: str) -> int:
     """The same in every process and release, unlike `hash`."""
-    return int.from_bytes(blake2b((text or "").encode(), digest_size=8).digest()) >> 1
+    return int.from_bytes(blake2b(text.encode(), digest_size=8).digest()) >> 1
+
+
+class _Digests(dict[str | None, bytes]):
+    """For each value of one category, the digests of its parts, packed as NumPy will read them."""
+
+    def __init__(self, lengths: list[int | None]) -> None:
+        self._lengths = lengths
+
+    def __missing__(self, value: str | None) -> bytes:
+        if len(self) >= _MOST_REMEMBERED:
+            self.clear()
+        digests = [digest((value or "")[:length]) for length in self._lengths]
+        self[value] = packed = array("Q", digests).tobytes()
+        return packed
+
+    def of(self, values: Iterable[str | None]) -> Hashes:
+        packed = b"".join(map(self.__getitem__, values))
+        return np.frombuffer(packed, np.uint64).reshape(-1, len(self._lengths))
 
 
 class Part(Plain):
@@ -155,10 +175,9 @@ class Encoder(Plain):
 
     def _read(self, orders: Orders) -> Encoded:
         count = len(next(iter(orders.values())))
-        parts: list[Any] = [
-            list(map(digest, _prefixes(orders[part.field], part.length)))
-            for part in self.text_parts
-        ]
+        parts = np.empty((count, len(self.text_parts) + 2 * self.has_clock), np.uint64)
+        for name, columns, digests in self._categories:
+            parts[:, columns] = digests.of(orders[name])
         numbers: list[Any] = [orders[name] for name in self.plain_numbers]
         window = np.zeros(count)
         if self.has_clock:
@@ -172,17 +191,18 @@ class Encoder(Plain):
                 numbers.append(np.log1p(window / HOUR))
             day, clock = np.divmod(wall_clock(ordered_at, self.timezone), DAY)
             weekday = (day + 3) % 7
-            parts += [clock // HOUR, weekday]
+            parts[:, -2], parts[:, -1] = clock // HOUR, weekday
             numbers += [clock / HOUR, weekday]
-        return Encoded(
-            np.array(parts, np.int64).view(np.uint64).reshape(len(parts), count).T,
-            np.array(numbers, float).reshape(len(numbers), count).T,
-            window,
-        )
+        return Encoded(parts, np.array(numbers, float).reshape(len(numbers), count).T, window)
 
-
-def _prefixes(values: Sequence[Any] | NDArray[Any], length: int | None) -> Any:
-    return values if length is None else [value and value[:length] for value in values]
+    @cached_property
+    def _categories(self) -> list[tuple[str, slice, _Digests]]:
+        """Each with its columns of `Encoded.parts`."""
+        found, start = [], 0
+        for name, parts in groupby(self.text_parts, lambda part: part.field):
+            lengths = [part.length for part in parts]
+            found.append((name, slice(start, start := start + len(lengths)), _Digests(lengths)))
+        return found
 
 
 def _parts(values: pl.Series) -> list[Part]:

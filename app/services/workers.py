@@ -83,9 +83,14 @@ class _Worker(SpawnProcess):
             return super().start()
         usual = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
         try:
-            return super().start()
+            super().start()
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, usual)
+        # Checkout comes first for the processor, and last when the kernel must free memory.
+        with suppress(OSError):
+            os.setpriority(os.PRIO_PROCESS, self.pid or 0, os.nice(0) + 10)
+            Path(f"/proc/{self.pid}/oom_score_adj").write_text("1000")
+        return None
 
     def terminate(self) -> None:
         self.kill()
@@ -100,10 +105,6 @@ def _new_pool(processes: int) -> ProcessPoolExecutor:
 
 
 def _start() -> None:
-    # Checkout comes first for the processor, and last when the kernel must free memory.
-    with suppress(AttributeError, OSError):
-        os.nice(10)
-        Path("/proc/self/oom_score_adj").write_text("1000")
     Thread(target=_exit_with_parent, daemon=True).start()
 
 

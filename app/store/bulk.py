@@ -32,12 +32,13 @@ def append(
                 copy.write_row(row)
         return
     # One statement for many rows: `executemany` would hand over the interpreter after each.
+    # OR ROLLBACK: a failure ends the transaction anyway, so SQLite need keep no undo for less.
     places = f"({', '.join('?' * len(columns))})"
     for start in range(0, len(rows), _ROWS_A_STATEMENT):
         some = rows[start : start + _ROWS_A_STATEMENT]
         run(
             connection,
-            f"INSERT INTO {target} VALUES {', '.join([places] * len(some))}",
+            f"INSERT OR ROLLBACK INTO {target} VALUES {', '.join([places] * len(some))}",
             tuple(chain.from_iterable(some)),
         )
 
