@@ -6,12 +6,13 @@ Needs Linux, two cores and wrk. The first run installs the peers in benchmarks/.
 import argparse
 import shutil
 import sys
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
 
-from benchmarks import olist
+from benchmarks import olist, wrk
 from benchmarks.contestant import BATCH_SIZE, Contestant, Load
 from benchmarks.latecall import Latecall
 from benchmarks.peers import lineup
@@ -27,6 +28,8 @@ LOADS = [
     Load(2, batch=True),
 ]
 WARM_UP, WARM_UP_SECONDS = Load(32), 2
+# For what a server does once after its start, such as starting a worker process.
+SETTLE_SECONDS = 3
 DISTINCT_ORDERS = 20 * BATCH_SIZE
 PROBES = 100
 
@@ -38,6 +41,7 @@ def parse_options() -> argparse.Namespace:
     add("--seconds", type=int, default=5, help="length of each run (default: %(default)s)")
     add("--rounds", type=int, default=3, help="runs of each load (default: %(default)s)")
     add("--only", nargs="+", choices=names, default=names, help="servers to measure")
+    add("--rising-ids", action="store_true", help="order ids in sequence, not at random")
     add("--database", metavar="URL", help="an empty database for latecall (default: SQLite)")
     add("--history", type=Path, default="../shared/data/olist.parquet", help="the Olist orders")
     options = parser.parse_args()
@@ -75,6 +79,7 @@ def race(
             progress(f"Round {number} of {rounds}: {contestant.name}")
             with contestant.serve() as server:
                 contestant.measure(server, WARM_UP, orders, WARM_UP_SECONDS)
+                time.sleep(SETTLE_SECONDS)
                 for load in filter(contestant.path, LOADS):
                     result = contestant.measure(server, load, orders, seconds)
                     standings.add(load, contestant.name, result)
@@ -84,7 +89,8 @@ def race(
 def main() -> None:
     options = parse_options()
     history = olist.history_until_now(options.history)
-    orders = olist.new_orders(history, DISTINCT_ORDERS)
+    fresh = {"order_id": wrk.NEXT_ID if options.rising_ids else wrk.FRESH_ID, "ordered_at": wrk.NOW}
+    orders = [order | fresh for order in olist.new_orders(history, DISTINCT_ORDERS)]
     with scratch() as folder:
         contestants = prepare(options, history, folder)
         standings = race(contestants, orders, rounds=options.rounds, seconds=options.seconds)

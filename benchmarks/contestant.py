@@ -55,10 +55,9 @@ class Contestant(ABC):
     def measure(
         self, server: Server, load: Load, orders: Sequence[Row], seconds: int
     ) -> wrk.Result:
-        fresh = [order | {"order_id": wrk.FRESH_ID, "ordered_at": wrk.NOW} for order in orders]
         result = wrk.post(
             f"{server.url}{self.path(load)}",
-            self.bodies(load, fresh),
+            self.bodies(load, orders),
             connections=load.connections,
             seconds=seconds,
             key=self.key,

@@ -8,7 +8,7 @@ ffi.cdef("int usleep(unsigned int microseconds);")
 -- sending, the wait to be accepted would set the 99th percentile.
 local PAUSE_MICROSECONDS = 100000
 
-local bodies, calls = {}, 0
+local bodies, calls, serial, started = {}, 0, 0, os.time()
 local pattern, expected, now, worker
 
 -- Global, so that done() can read them from the worker's state.
@@ -35,8 +35,11 @@ local function fill(mark)
   if mark == "NOW" then
     return now
   elseif mark == "ID" then
-    -- Ids in sequence would spare the database the scattered index writes that real ones cause.
+    -- The harder case: ids in sequence spare the database scattered writes to its index.
     return string.format("%08x%08x%08x%08x", word(), word(), word(), word())
+  elseif mark == "NEXT" then
+    serial = serial + 1
+    return string.format("%d-%010d", started, serial)
   end
 end
 

@@ -14,6 +14,7 @@ SCRIPT = Path(__file__).with_suffix(".lua")
 
 # Wherever a body holds one of these, each request has a new value in its place.
 FRESH_ID = "@ID@"
+NEXT_ID = "@NEXT@"
 NOW = "@NOW@"
 
 
