@@ -7,7 +7,7 @@ from typing import Any, get_args
 import httpx
 
 from app.store.alert_pages import Sort
-from benchmarks.figures import fetch, timed
+from benchmarks.figures import Timings, fetch, timed
 from benchmarks.standings import table
 
 Query = dict[str, Any]
@@ -17,11 +17,13 @@ CALLS = 100
 
 def measure(client: httpx.Client) -> str:
     sorts = get_args(Sort)
-    rows = (
-        [name, *(_p99(client, filters | {"sort": sort}) for sort in sorts)]
-        for name, filters in _filters(client).items()
-    )
-    return table(["GET /alerts, p99 in ms", *(f"by `{sort}`" for sort in sorts)], rows)
+    rows = []
+    for name, filters in _filters(client).items():
+        firsts, laters = zip(*(_times(client, filters | {"sort": s}) for s in sorts), strict=True)
+        slowest_first = Timings([each for first in firsts for each in first.seconds])
+        rows.append([name, *(t.milliseconds(99) for t in laters), slowest_first.milliseconds(100)])
+    header = ["GET /alerts, p99 in ms", *(f"by `{sort}`" for sort in sorts), "Slowest first call"]
+    return table(header, rows)
 
 
 def days_ago(days: float) -> str:
@@ -44,7 +46,8 @@ def _filters(client: httpx.Client) -> dict[str, Query]:
     }
 
 
-def _p99(client: httpx.Client, query: Query) -> str:
+def _times(client: httpx.Client, query: Query) -> tuple[Timings, Timings]:
+    """Of each page's first call, which may wait for the disk, and of the calls after it."""
     pages = [query, query | _half_way(client, query)]
     requests = (client.build_request("GET", "/alerts", params=page) for page in cycle(pages))
 
@@ -57,7 +60,8 @@ def _p99(client: httpx.Client, query: Query) -> str:
         fitting = all(item[name] == query[name] for item in items for name in asked)
         return fitting and keys == sorted(keys, reverse=descending)
 
-    return timed(islice(requests, CALLS), client, is_right, patience=1).milliseconds(99)
+    first = timed(islice(requests, len(pages)), client, is_right)
+    return first, timed(islice(requests, CALLS), client, is_right, patience=1)
 
 
 def _half_way(client: httpx.Client, query: Query) -> Query:

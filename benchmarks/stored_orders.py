@@ -103,7 +103,6 @@ def _fill(site: service.Installation, orders: int, open_alerts: int) -> None:
     if not site.database.is_sqlite:
         with site.database.read() as connection:
             # What autovacuum would have done in the course of the year.
-            connection.execution_options(isolation_level="AUTOCOMMIT")
             connection.exec_driver_sql("VACUUM ANALYZE")
     outcomes.record(site, week.select("order_id", "delivered_at", "cancelled_at").clear(), now)
 

@@ -1,7 +1,7 @@
 """Listing alerts, and showing one with all that an agent needs for the call."""
 
 from base64 import urlsafe_b64decode, urlsafe_b64encode
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Annotated, Any
 
@@ -77,7 +77,7 @@ def search(site: Installation, query: AlertQuery) -> AlertPage:
     page = found[: query.limit]
     cursor = urlsafe_b64encode(orjson.dumps([query.sort, *page[-1].position])) if page else b""
     return AlertPage(
-        [ListedAlert(**asdict(alert), contact=orjson.loads(c or "null")) for alert, c, _ in page],
+        [ListedAlert(**_named(alert), contact=orjson.loads(c or "null")) for alert, c, _ in page],
         next_cursor=cursor.decode().rstrip("=") if len(found) > len(page) else None,
     )
 
@@ -95,12 +95,17 @@ def in_full(site: Installation, alert: Alert) -> AlertInFull:
         features = alerts.features(connection, alert.order_id)
         events = alerts.history(connection, alert.order_id)
     return AlertInFull(
-        **asdict(alert),
+        **_named(alert),
         contact=orjson.loads(row.contact or "null"),
         order=orders.as_sent(row),
         reasons=_reasons(site, Decided.of(row), features),
         history=[Event(alert.created_at, "created"), *events],
     )
+
+
+def _named(alert: Alert) -> dict[str, Any]:
+    """`asdict` would copy each value, and take most of a page's time."""
+    return {name: getattr(alert, name) for name in alerts.COLUMNS}
 
 
 def _reasons(site: Installation, decided: Decided, features: bytes) -> list[Reason]:

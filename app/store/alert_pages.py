@@ -23,7 +23,8 @@ _Query: TypeAlias = Select[*tuple[Any, ...]]
 _Condition: TypeAlias = ColumnElement[bool]
 
 # A broad filter fills its page soonest from the alerts that come next in the sort's own order.
-_LOOK_AHEAD = 1000
+# An agent's alerts are thinly spread, and costly to sort whole, so it pays to look further.
+_LOOK_AHEAD = {"ordered_at": 1000, "updated_at": 1000, "agent": 5000}
 
 
 class Listed(NamedTuple):
@@ -88,8 +89,8 @@ def page(
     if search == Search(search.status):
         return _listed(connection, order, _in_order(order, search.status, after, limit))
     narrowest, *_ = _filters(search)
-    if narrowest in ("ordered_at", "updated_at", "agent"):
-        ahead = _in_order(order, search.status, after, limit + _LOOK_AHEAD).subquery()
+    if further := _LOOK_AHEAD.get(narrowest):
+        ahead = _in_order(order, search.status, after, limit + further).subquery()
         found = sorted_from(alerts.c.id.in_(select(ahead.c.id)), *_filters(search).values())
         if len(found) == limit:
             return found

@@ -9,6 +9,7 @@ from sqlalchemy import (
     BigInteger,
     Connection,
     Select,
+    bindparam,
     func,
     literal_column,
     select,
@@ -25,6 +26,16 @@ _values = attrgetter(*COLUMNS)
 _SELECT = select(*alerts.c[*COLUMNS])
 _IN_QUEUE = alerts.c.status.in_(IN_QUEUE)
 DEADLINE = literal_column(tables.DEADLINE, BigInteger)
+
+# Every call to the queue runs these, and building them would take longer than that.
+_NOW, _LEASE = bindparam("now", type_=BigInteger), alerts.c.lease_expires_at
+# In the order of an index: asked for just any few, PostgreSQL reads the table from its start.
+_OVERTAKEN = (
+    _SELECT.where(_LEASE <= _NOW).order_by(_LEASE).limit(bindparam("limit")),
+    _SELECT.where(_IN_QUEUE, DEADLINE < _NOW)
+    .order_by(alerts.c.status, DEADLINE)
+    .limit(bindparam("limit")),
+)
 
 
 class Raised(NamedTuple):
@@ -84,11 +95,7 @@ def next_best(connection: Connection, now: Instant) -> Alert | None:
 
 def overtaken_by_time(connection: Connection, now: Instant, limit: int) -> list[Alert]:
     """Those whose lease has run out or whose promise has passed."""
-    lease = alerts.c.lease_expires_at
-    # In the order of its index: asked for just any few, PostgreSQL reads the table from its start.
-    unleased = _SELECT.where(lease <= now).order_by(lease).limit(limit)
-    expired = _SELECT.where(_IN_QUEUE, now > DEADLINE).order_by(alerts.c.status, DEADLINE)
-    found = _alerts(connection, unleased) + _alerts(connection, expired.limit(limit))
+    found = (a for query in _OVERTAKEN for a in _alerts(connection, query, now=now, limit=limit))
     return list({alert.order_id: alert for alert in found}.values())
 
 
@@ -99,5 +106,5 @@ def queue_depth(connection: Connection) -> dict[Status, tuple[int, Instant]]:
     return {status: (count, oldest) for status, count, oldest in rows}
 
 
-def _alerts(connection: Connection, query: Select[*tuple[Any, ...]]) -> list[Alert]:
-    return [Alert(*row) for row in connection.execute(query)]
+def _alerts(connection: Connection, query: Select[*tuple[Any, ...]], **given: int) -> list[Alert]:
+    return [Alert(*row) for row in connection.execute(query, given)]

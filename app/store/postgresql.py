@@ -14,10 +14,13 @@ _TRUSTED_IDLE_SECONDS = 0.5
 
 
 def connect_args(url: URL, patience: int, *, writer: bool) -> dict[str, Any]:
+    waits = {"connect_timeout": patience, "tcp_user_timeout": 10_000}
+    if not writer:
+        # A transaction would add two round trips. A prepared plan would suit only some periods.
+        return waits | {"autocommit": True, "prepare_threshold": None}
     # A replica that freezes in a transaction must not keep the write lock from the others.
     limits = f"-c lock_timeout={patience}s -c idle_in_transaction_session_timeout=20s"
-    options = f"{url.query.get('options', '')} {limits if writer else ''}"
-    return {"options": options, "connect_timeout": patience, "tcp_user_timeout": 10_000}
+    return waits | {"options": f"{url.query.get('options', '')} {limits}"}
 
 
 def configure(engine: Engine) -> None:

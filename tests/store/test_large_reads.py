@@ -55,7 +55,7 @@ def fits(alert, search):
 
 @pytest.mark.parametrize("sort", get_args(Sort))
 def test_pages_hold_each_matching_alert_once_and_in_order(stored, sort, monkeypatch):
-    monkeypatch.setattr(alert_pages, "_LOOK_AHEAD", 10)
+    monkeypatch.setattr(alert_pages, "_LOOK_AHEAD", dict.fromkeys(alert_pages._LOOK_AHEAD, 10))
     connection, made = stored
     in_order = sorted(made, key=KEYS[sort])
     if sort in ("-created_at", "expected_saving"):
