@@ -10,7 +10,7 @@ import logging
 from collections.abc import Sequence
 from http import HTTPStatus
 from time import perf_counter
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import orjson
 
@@ -50,6 +50,26 @@ class Call:
         self.started = perf_counter()
 
 
+class _Refusal(NamedTuple):
+    status: int
+    head: bytes
+    body: bytes
+
+    @classmethod
+    def of(cls, error: LatecallError) -> Self:
+        response, status = problems.respond(error), HTTPStatus(error.status)
+        first = f"HTTP/1.1 {status} {status.phrase}".encode()
+        head = b"\r\n".join([first, *map(b": ".join, response.raw_headers), b""])
+        return cls(error.status, head, bytes(response.body))
+
+    def send(self, call: Call) -> None:
+        call.connection.reply(call, self.head, self.body)
+        logs.record("POST", "/predict", self.status, perf_counter() - call.started, call.request_id)
+
+
+_OVERLOADED = _Refusal.of(overloaded())
+
+
 class Lane:
     def __init__(self, service: Service) -> None:
         self._site = service.site
@@ -72,28 +92,24 @@ class Lane:
         return caller is not None and caller.role in _ROLES
 
     def join(self, call: Call) -> None:
-        if self._waiting >= MOST_JOBS_WAITING:
-            return self.refuse(call, overloaded())
         if not self._arrived:
             call.connection.loop.call_soon(self._depart)
-        self._waiting += 1
-        return self._arrived.append(call)
+        self._arrived.append(call)
 
     def refuse(self, call: Call, error: Exception) -> None:
         if not isinstance(error, LatecallError):
             extra = {"request_id": call.request_id.decode()}
             log.error("unexpected error", exc_info=error, extra=extra)
-        response = problems.respond(problems.as_ours(error))
-        status = HTTPStatus(response.status_code)
-        lines = [
-            f"HTTP/1.1 {status} {status.phrase}".encode(),
-            *map(b": ".join, response.raw_headers),
-        ]
-        call.connection.reply(call, b"\r\n".join([*lines, b""]), bytes(response.body))
-        logs.record("POST", "/predict", status, perf_counter() - call.started, call.request_id)
+        _Refusal.of(problems.as_ours(error)).send(call)
 
     def _depart(self) -> None:
         arrived, self._arrived = self._arrived, []
+        # Refused on arrival, a crowd would send again so soon that the loop did nothing but read.
+        room = MOST_JOBS_WAITING - self._waiting
+        for call in arrived[room:]:
+            _OVERLOADED.send(call)
+        del arrived[room:]
+        self._waiting += len(arrived)
         calls, orders = [], []
         for call in arrived:
             try:
