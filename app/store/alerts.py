@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import fields
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sqlalchemy import (
     BigInteger,
     Connection,
-    Select,
     bindparam,
     func,
     literal_column,
     select,
+    union,
     update,
 )
 
@@ -27,14 +27,13 @@ _SELECT = select(*alerts.c[*COLUMNS])
 _IN_QUEUE = alerts.c.status.in_(IN_QUEUE)
 DEADLINE = literal_column(tables.DEADLINE, BigInteger)
 
-# Every call to the queue runs these, and building them would take longer than that.
+# Every call to the queue runs this query, and building it would take longer than that.
 _NOW, _LEASE = bindparam("now", type_=BigInteger), alerts.c.lease_expires_at
 # In the order of an index: asked for just any few, PostgreSQL reads the table from its start.
-_OVERTAKEN = (
-    _SELECT.where(_LEASE <= _NOW).order_by(_LEASE).limit(bindparam("limit")),
-    _SELECT.where(_IN_QUEUE, DEADLINE < _NOW)
-    .order_by(alerts.c.status, DEADLINE)
-    .limit(bindparam("limit")),
+_UNLEASED = _SELECT.where(_LEASE <= _NOW).order_by(_LEASE)
+_EXPIRED = _SELECT.where(_IN_QUEUE, DEADLINE < _NOW).order_by(alerts.c.status, DEADLINE)
+_OVERTAKEN = union(
+    *(select(query.limit(bindparam("limit")).subquery()) for query in (_UNLEASED, _EXPIRED))
 )
 
 
@@ -90,13 +89,13 @@ def next_best(connection: Connection, now: Instant) -> Alert | None:
         func.coalesce(alerts.c.promised_at, now) >= now,
     )
     query = _SELECT.where(*ready).order_by(alerts.c.expected_saving.desc())
-    return next(iter(_alerts(connection, query.limit(1))), None)
+    row = connection.execute(query.limit(1)).first()
+    return Alert(*row) if row else None
 
 
 def overtaken_by_time(connection: Connection, now: Instant, limit: int) -> list[Alert]:
     """Those whose lease has run out or whose promise has passed."""
-    found = (a for query in _OVERTAKEN for a in _alerts(connection, query, now=now, limit=limit))
-    return list({alert.order_id: alert for alert in found}.values())
+    return [Alert(*row) for row in connection.execute(_OVERTAKEN, {"now": now, "limit": limit})]
 
 
 def queue_depth(connection: Connection) -> dict[Status, tuple[int, Instant]]:
@@ -104,7 +103,3 @@ def queue_depth(connection: Connection) -> dict[Status, tuple[int, Instant]]:
     query = select(alerts.c.status, func.count(), func.min(alerts.c.created_at)).where(_IN_QUEUE)
     rows = connection.execute(query.group_by(alerts.c.status))
     return {status: (count, oldest) for status, count, oldest in rows}
-
-
-def _alerts(connection: Connection, query: Select[*tuple[Any, ...]], **given: int) -> list[Alert]:
-    return [Alert(*row) for row in connection.execute(query, given)]

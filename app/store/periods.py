@@ -14,7 +14,7 @@ from app.store.tables import alerts, orders
 _TIMES = ("ordered_at", "promised_at", "delivered_at", "cancelled_at")
 _LATENESS = (*_TIMES, "known_through", "moved_by_customer_at")
 LIVE = orders.c.decided_at.is_not(None)
-_ROWS_A_STRETCH = 10_000
+_ROWS_A_STRETCH = 2500
 
 
 def within(column: ColumnElement[Any], period: Period) -> ColumnElement[bool]:
