@@ -1,6 +1,7 @@
 """Processes for heavy work, so that an evaluation or a report never stalls checkout."""
 
 import asyncio
+import gc
 import multiprocessing
 import os
 import signal
@@ -105,6 +106,8 @@ def _new_pool(processes: int) -> ProcessPoolExecutor:
 
 
 def _start() -> None:
+    # Rows are then gone before the garbage collector looks at them.
+    gc.set_threshold(50_000)
     Thread(target=_exit_with_parent, daemon=True).start()
 
 

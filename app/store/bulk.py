@@ -15,8 +15,7 @@ from app.store.database import run
 _ROWS_A_STATEMENT = 64
 _IDS_A_QUERY = 1024
 _ROWS_A_TRANSACTION = 1000
-# So few that they stay in the processor's cache, and are gone before the garbage collector looks.
-_ROWS_A_FETCH = 500
+_ROWS_A_FETCH = 3000
 _DTYPES = {int: pl.Int64, float: pl.Float64, str: pl.String, bool: pl.Boolean}
 
 

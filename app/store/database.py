@@ -84,7 +84,7 @@ class Database:
         if self.is_sqlite:
             sqlite.configure(engine, writer=writer)
         else:
-            postgresql.configure(engine)
+            postgresql.configure(engine, writer=writer)
         return engine
 
     @contextmanager

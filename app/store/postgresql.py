@@ -23,7 +23,10 @@ def connect_args(url: URL, patience: int, *, writer: bool) -> dict[str, Any]:
     return waits | {"options": f"{url.query.get('options', '')} {limits}"}
 
 
-def configure(engine: Engine) -> None:
+def configure(engine: Engine, *, writer: bool) -> None:
+    if not writer:
+        event.listen(engine, "before_cursor_execute", _ask_for_binary_rows)
+
     @event.listens_for(engine, "checkout")
     def ping_after_a_rest(connection: Any, record: ConnectionPoolEntry, _: object) -> None:
         """The server may have restarted. `pool_pre_ping` would cost every order a round trip."""
@@ -38,3 +41,8 @@ def configure(engine: Engine) -> None:
 
 def begin(connection: Connection) -> None:
     connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITE_LOCK})")
+
+
+def _ask_for_binary_rows(connection: Connection, cursor: Any, *_: object) -> None:
+    """Writing numbers as text and reading them back took a fifth of a report's time."""
+    cursor.format = connection.dialect.loaded_dbapi.pq.Format.BINARY
