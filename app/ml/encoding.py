@@ -26,7 +26,7 @@ WINDOW = "_window"
 _LONGEST_CODE = 12
 _FEWEST_CODES = 60
 _FLOAT32_LIMIT = 1e30
-_MOST_REMEMBERED = 32_768
+_MOST_REMEMBERED = 65_536
 
 
 def digest(text: str) -> int:
@@ -37,12 +37,14 @@ def digest(text: str) -> int:
 class _Digests(dict[str | None, bytes]):
     """For each value of one category, the digests of its parts, packed as NumPy will read them."""
 
-    def __init__(self, lengths: list[int | None]) -> None:
-        self._lengths = lengths
+    def __init__(self, lengths: list[int | None], family: list["_Digests"]) -> None:
+        """It joins a family, which shares one limit however many categories a model has."""
+        self._lengths, self._family = lengths, family
+        family.append(self)
 
     def __missing__(self, value: str | None) -> bytes:
-        if len(self) >= _MOST_REMEMBERED:
-            self.clear()
+        if sum(map(len, self._family)) >= _MOST_REMEMBERED:
+            max(self._family, key=len).clear()
         digests = [digest((value or "")[:length]) for length in self._lengths]
         self[value] = packed = array("Q", digests).tobytes()
         return packed
@@ -199,9 +201,11 @@ class Encoder(Plain):
     def _categories(self) -> list[tuple[str, slice, _Digests]]:
         """Each with its columns of `Encoded.parts`."""
         found, start = [], 0
+        family: list[_Digests] = []
         for name, parts in groupby(self.text_parts, lambda part: part.field):
             lengths = [part.length for part in parts]
-            found.append((name, slice(start, start := start + len(lengths)), _Digests(lengths)))
+            columns = slice(start, start := start + len(lengths))
+            found.append((name, columns, _Digests(lengths, family)))
         return found
 
 
