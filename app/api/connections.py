@@ -37,9 +37,6 @@ class GuardedConnection(HttpToolsProtocol):
         self.head_bytes = 0
         HttpToolsProtocol.on_body(self, body)
 
-    def look(self) -> None:
-        """Called every few seconds, before `is_stalled`."""
-
     def is_stalled(self) -> bool:
         """Neither being answered nor idle: in a head, or in the rest of a body that was refused."""
         is_answered = self.cycle is None or self.cycle.response_complete
@@ -53,7 +50,6 @@ class GuardedConnection(HttpToolsProtocol):
         self._next_look = self.loop.call_later(GRACE_SECONDS, self._look, was_stalled, after)
 
     def _look(self, was_stalled: bool, after: RequestResponseCycle | None) -> None:
-        self.look()
         is_stalled = self.is_stalled()
         if is_stalled and was_stalled and self.cycle is after:
             self.cut_off()

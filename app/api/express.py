@@ -214,12 +214,13 @@ class ExpressConnection(GuardedConnection):
         elif self.pipeline:
             self.on_response_complete()
 
-    def look(self) -> None:
+    def _look(self, was_stalled: bool, after: Any) -> None:
         """`reply` leaves uvicorn's idle timer to this, as setting it each time slows checkout."""
         call = self.cycle
         is_idle = type(call) is Call and call.response_complete and not self.head_bytes
         if is_idle and self.timeout_keep_alive_task is None:
             self.on_response_complete()
+        super()._look(was_stalled, after)
 
     def is_stalled(self) -> bool:
         return super().is_stalled() or (type(self.cycle) is Call and self.cycle.more_body)

@@ -77,7 +77,10 @@ def search(site: Installation, query: AlertQuery) -> AlertPage:
     page = found[: query.limit]
     cursor = urlsafe_b64encode(orjson.dumps([query.sort, *page[-1].position])) if page else b""
     return AlertPage(
-        [ListedAlert(**_named(alert), contact=orjson.loads(c or "null")) for alert, c, _ in page],
+        [
+            ListedAlert(**alerts.named(alert), contact=orjson.loads(c or "null"))
+            for alert, c, _ in page
+        ],
         next_cursor=cursor.decode().rstrip("=") if len(found) > len(page) else None,
     )
 
@@ -95,17 +98,12 @@ def in_full(site: Installation, alert: Alert) -> AlertInFull:
         features = alerts.features(connection, alert.order_id)
         events = alerts.history(connection, alert.order_id)
     return AlertInFull(
-        **_named(alert),
+        **alerts.named(alert),
         contact=orjson.loads(row.contact or "null"),
         order=orders.as_sent(row),
         reasons=_reasons(site, Decided.of(row), features),
         history=[Event(alert.created_at, "created"), *events],
     )
-
-
-def _named(alert: Alert) -> dict[str, Any]:
-    """`asdict` would copy each value, and take most of a page's time."""
-    return {name: getattr(alert, name) for name in alerts.COLUMNS}
 
 
 def _reasons(site: Installation, decided: Decided, features: bytes) -> list[Reason]:

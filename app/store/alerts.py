@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import fields
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import (
     BigInteger,
@@ -43,6 +43,11 @@ class Raised(NamedTuple):
     features: bytes
 
 
+def named(alert: Alert, columns: Sequence[str] = COLUMNS) -> dict[str, Any]:
+    """`asdict` would copy each value, and take most of a listing's time."""
+    return {name: getattr(alert, name) for name in columns}
+
+
 def add(connection: Connection, raised: Sequence[Raised]) -> None:
     rows = [(*_values(alert), phone, features) for alert, phone, features in raised]
     bulk.append(connection, alerts, (*COLUMNS, "phone", "features"), rows)
@@ -50,10 +55,7 @@ def add(connection: Connection, raised: Sequence[Raised]) -> None:
 
 def save(connection: Connection, changes: Sequence[tuple[Alert, Event]]) -> None:
     changing = COLUMNS[COLUMNS.index("promised_at") :]
-    rows = [
-        {"key": alert.order_id} | {name: getattr(alert, name) for name in changing}
-        for alert, _ in changes
-    ]
+    rows = [{"key": alert.order_id} | named(alert, changing) for alert, _ in changes]
     bulk.update_by_order_id(connection, alerts, rows)
     add_events(connection, changes)
 
