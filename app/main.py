@@ -32,7 +32,7 @@ def create_api(service: Service) -> FastAPI:
         # What start-up made lives for good. Scanning it again would stall checkout for 50 ms.
         gc.collect()
         gc.freeze()
-        # Higher would spare large batches, but the queries' garbage then stalls all for 60 ms.
+        # Higher would spare large batches, but the queries' garbage then stalls all for 35 ms.
         gc.set_threshold(2000)
         # A busy thread lets the event loop in after 1 ms, not 5.
         sys.setswitchinterval(0.001)
