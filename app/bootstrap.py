@@ -1,10 +1,10 @@
 """The objects of a serving process, built once from the settings."""
 
-from app.services.checkout import Checkout
-from app.services.conditions import Conditions
+from app.services.checkout.checkout import Checkout
 from app.services.housekeeping import Housekeeping
-from app.services.installation import Installation
-from app.services.workers import Workers
+from app.services.shared.conditions import Conditions
+from app.services.shared.installation import Installation
+from app.services.shared.workers import Workers
 from app.settings import Settings
 
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import polars as pl
 
+from app.demo.simulation import TIMEZONE
 from app.domain import times
-from app.ml.simulation import TIMEZONE
 from benchmarks import stopwatch, stored_orders
 from benchmarks.figures import expect, publish
 from benchmarks.servers import Installation, progress, scratch

@@ -7,7 +7,7 @@ import polars as pl
 
 from app.domain import times
 from app.domain.policy import Policy
-from app.services import policy
+from app.services.admin import policy
 from benchmarks.lived import DATA, PUBLIC, Story, public, story
 from benchmarks.servers import BenchmarkError
 from benchmarks.standings import table

@@ -19,10 +19,11 @@ from app.files.options import FileOptions
 from app.files.table import read_table
 from app.ml.history import History
 from app.ml.reading import read_history
-from app.services import models, outcomes, train
-from app.services.capacity import Capacity
-from app.services.deciding import Decider
-from app.services.installation import Installation
+from app.services.checkout.capacity import Capacity
+from app.services.checkout.deciding import Decider
+from app.services.models import train, versions
+from app.services.outcomes import recording
+from app.services.shared.installation import Installation
 from app.settings import Settings
 from app.store.orders import Decided
 
@@ -55,7 +56,7 @@ def story(history: History, start: times.Instant) -> Iterator[Story]:
     with TemporaryDirectory() as folder:
         site = _open(Path(folder))
         trained = train.train(site, history.known_at(start), source="benchmark")
-        models.activate(site, trained.manifest.version, by="benchmark")
+        versions.activate(site, trained.manifest.version, by="benchmark")
         site.database.close()
         live = history.frame.with_columns(y_true=history.labels()).filter(
             pl.col("ordered_at") >= start
@@ -101,7 +102,7 @@ class Lived:
     def hear(self, since: times.Instant, until: times.Instant) -> None:
         """Post the outcomes of that time, complete through its end."""
         ended = self._story.history.frame.filter(pl.col("delivered_at").is_between(since, until))
-        outcomes.record(self.site, ended.select("order_id", "delivered_at", "cancelled_at"), until)
+        recording.record(self.site, ended.select("order_id", "delivered_at", "cancelled_at"), until)
 
 
 def _open(folder: Path) -> Installation:

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import polars as pl
 
+from app.demo import simulation
 from app.domain import times
 from app.domain.health import Health
 from app.domain.times import DAY, HOUR, Instant
-from app.ml import simulation
-from app.services import monitor
+from app.services.evaluation import monitor
 from benchmarks.lived import DATA, PUBLIC, Lived, Story, public, story
 from benchmarks.standings import table
 

@@ -10,9 +10,9 @@ import httpx
 import numpy as np
 import polars as pl
 
+from app.client.replay import outcomes_of
+from app.demo import simulation
 from app.domain import times
-from app.ml import simulation
-from app.services.replay import outcomes_of
 from benchmarks import listings, stored_orders
 from benchmarks.figures import expect, fetch, publish, timed
 from benchmarks.listings import days_ago

@@ -14,12 +14,13 @@ import numpy as np
 import polars as pl
 from sqlalchemy import Connection, Table, func, select
 
+from app.demo import simulation
 from app.domain import times
 from app.domain.times import DAY, HOUR, MINUTE, Instant
-from app.ml import simulation
 from app.ml.schema import Field
-from app.services import installation as service
-from app.services import outcomes, train
+from app.services.models import train
+from app.services.outcomes import recording
+from app.services.shared import installation as service
 from app.settings import Settings
 from app.store import bulk, state, tables
 from benchmarks.servers import Installation
@@ -104,7 +105,7 @@ def _fill(site: service.Installation, orders: int, open_alerts: int) -> None:
         with site.database.read() as connection:
             # What autovacuum would have done in the course of the year.
             connection.exec_driver_sql("VACUUM ANALYZE")
-    outcomes.record(site, week.select("order_id", "delivered_at", "cancelled_at").clear(), now)
+    recording.record(site, week.select("order_id", "delivered_at", "cancelled_at").clear(), now)
 
 
 def _decided_week(site: service.Installation, orders: int) -> pl.DataFrame:

@@ -2,9 +2,9 @@
 
 import polars as pl
 
+from app.client.replay import orders_of
+from app.demo import simulation
 from app.domain import times
-from app.ml import simulation
-from app.services.replay import orders_of
 from benchmarks import stored_orders, wrk
 from benchmarks.figures import expect
 from benchmarks.servers import Server

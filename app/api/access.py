@@ -12,8 +12,8 @@ from app.bootstrap import Service
 from app.domain import text
 from app.domain.access import Caller, Role
 from app.errors import Overloaded, Unavailable
-from app.services import access
-from app.services.installation import Installation
+from app.services.admin import access
+from app.services.shared.installation import Installation
 
 MOST_UNDER_WAY = 256
 # A busy replica is not a broken one, and its metrics are then wanted most.

@@ -9,9 +9,9 @@ from app.api.access import Agent, InPath, Site, role
 from app.domain.access import Role
 from app.domain.alerts import Result
 from app.domain.text import Name, Text
-from app.services import alerts, queue
-from app.services.alerts import AlertInFull, AlertPage, AlertQuery
-from app.services.order_schema import Time
+from app.services.calls import alerts, queue
+from app.services.calls.alerts import AlertInFull, AlertPage, AlertQuery
+from app.services.shared.order_schema import Time
 
 router = APIRouter(prefix="/alerts", tags=["Call centre"])
 

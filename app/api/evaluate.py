@@ -9,10 +9,10 @@ from app.api import uploads
 from app.api.access import TheService, role
 from app.api.openapi import json_or_file_body
 from app.domain.evaluation import Evaluation
-from app.services import evaluate, report
-from app.services.bodies import validated
-from app.services.evaluate import EvaluateRequest, Options
-from app.services.report import Report, ReportQuery
+from app.services.evaluation import evaluate, report
+from app.services.evaluation.evaluate import EvaluateRequest, Options
+from app.services.evaluation.report import Report, ReportQuery
+from app.services.shared.bodies import validated
 
 router = APIRouter(tags=["Evaluation"], dependencies=[role()])
 

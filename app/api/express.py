@@ -20,12 +20,12 @@ from app.api.guards import TOO_SLOW
 from app.bootstrap import Service
 from app.domain.access import Role, fingerprint
 from app.errors import LatecallError, TooSlow
-from app.services import metrics
-from app.services.bodies import read_json
-from app.services.checkout import Answer, Job
-from app.services.grouping import MOST_JOBS_WAITING, overloaded
-from app.services.order_schema import MOST_BYTES
-from app.services.retries import as_answer
+from app.services.checkout.checkout import Answer, Job
+from app.services.checkout.group_commit import MOST_JOBS_WAITING, overloaded
+from app.services.checkout.retries import as_answer
+from app.services.shared import metrics
+from app.services.shared.bodies import read_json
+from app.services.shared.order_schema import MOST_BYTES
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api.problems import Interrupted
 from app.errors import Overloaded, TooLarge, TooSlow
-from app.services.order_schema import MOST_BYTES
+from app.services.shared.order_schema import MOST_BYTES
 
 GRACE_SECONDS = 10
 TOO_SLOW = f"The body stalled for {GRACE_SECONDS} s, or came at under 10 kB a second."

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from app.api.access import Site, TheService, role
 from app.domain.access import Role
-from app.services import metrics
+from app.services.shared import metrics
 
 router = APIRouter(tags=["Health"])
 

@@ -12,7 +12,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.domain import times
-from app.services import metrics
+from app.services.shared import metrics
 
 log = logging.getLogger("app.requests")
 

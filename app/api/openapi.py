@@ -10,8 +10,8 @@ from pydantic import BaseModel, TypeAdapter
 from app.api.problems import MEDIA_TYPE, Problem
 from app.bootstrap import Service
 from app.ml.model import Model
-from app.services.bodies import UploadOptions
-from app.services.order_schema import example_order, order_type
+from app.services.shared.bodies import UploadOptions
+from app.services.shared.order_schema import example_order, order_type
 
 _REFERENCE = "#/components/schemas/{model}"
 _PROBLEM = {"content": {MEDIA_TYPE: {"schema": {"$ref": _REFERENCE.format(model="Problem")}}}}

@@ -10,11 +10,14 @@ from app.api.access import InPath, Ops, Site, TheService, role
 from app.api.openapi import json_body
 from app.domain.health import Health
 from app.domain.policy import Policy
-from app.services import models, monitor, policy, webhooks
-from app.services.installation import Installation
-from app.services.models import ModelSummary
-from app.services.policy import PolicyEntry
-from app.services.webhooks import NewWebhook, Subscription, WebhookStatus
+from app.services.admin import policy
+from app.services.admin.policy import PolicyEntry
+from app.services.evaluation import monitor
+from app.services.models import versions
+from app.services.models.versions import ModelSummary
+from app.services.shared.installation import Installation
+from app.services.webhooks import subscriptions
+from app.services.webhooks.subscriptions import NewWebhook, Subscription, WebhookStatus
 
 router = APIRouter(tags=["Operations"], dependencies=[role()])
 
@@ -66,7 +69,7 @@ def get_policy_history(site: Site) -> Items[PolicyEntry]:
 
 @router.get("/models")
 def list_models(site: Site) -> Items[ModelSummary]:
-    return Items(items=models.listing(site))
+    return Items(items=versions.listing(site))
 
 
 @router.post("/models/{version}/activate")
@@ -77,24 +80,24 @@ async def activate_model(
     force: Annotated[bool, Query(description="Even if recent orders lack its fields")] = False,
 ) -> ModelSummary:
     """Every process follows within two seconds. Going back is the same call."""
-    active = await service.workers.run(models.activate, version, by=caller.name, force=force)
+    active = await service.workers.run(versions.activate, version, by=caller.name, force=force)
     await asyncio.to_thread(service.catch_up)
     return active
 
 
 @router.post("/webhooks", status_code=201)
 def add_webhook(site: Site, subscription: Subscription) -> NewWebhook:
-    return webhooks.subscribe(site, subscription)
+    return subscriptions.subscribe(site, subscription)
 
 
 @router.get("/webhooks")
 def list_webhooks(site: Site) -> Items[WebhookStatus]:
-    return Items(items=webhooks.listing(site))
+    return Items(items=subscriptions.listing(site))
 
 
 @router.delete("/webhooks/{id}", status_code=204)
 def delete_webhook(site: Site, id: InPath) -> None:
-    webhooks.unsubscribe(site, id)
+    subscriptions.unsubscribe(site, id)
 
 
 @router.get("/monitor")

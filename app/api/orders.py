@@ -13,11 +13,13 @@ from app.api.downloads import download
 from app.api.openapi import json_or_file_body
 from app.domain.access import Role
 from app.files.export import MEDIA_TYPES
-from app.services import exports, orders, outcomes
-from app.services.bodies import validated
-from app.services.order_schema import Time
-from app.services.orders import Amendment, StoredOrder
-from app.services.outcomes import Outcomes, Recorded
+from app.services.calls import orders
+from app.services.calls.orders import Amendment, StoredOrder
+from app.services.evaluation import exports
+from app.services.outcomes import recording
+from app.services.outcomes.recording import Outcomes, Recorded
+from app.services.shared.bodies import validated
+from app.services.shared.order_schema import Time
 
 router = APIRouter(tags=["Orders"])
 
@@ -42,9 +44,9 @@ async def post_outcomes(request: Request, service: TheService) -> Recorded:
     if uploads.is_form(request):
         async with uploads.table_file(request) as (upload, fields):
             through = validated(OutcomeForm, fields).complete_through
-            return await service.workers.run(outcomes.record_file, upload, through)
+            return await service.workers.run(recording.record_file, upload, through)
     async with uploads.json_file(request) as body:
-        return await service.workers.run(outcomes.record_json, body)
+        return await service.workers.run(recording.record_json, body)
 
 
 @router.get(

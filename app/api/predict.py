@@ -12,10 +12,10 @@ from app.api.openapi import json_body
 from app.api.problems import Problem
 from app.domain.access import Role
 from app.errors import BadInput, LatecallError, TooLarge
-from app.services.bodies import read_json, read_large_json
-from app.services.checkout import Checkout
-from app.services.order_schema import MOST_IN_BATCH
-from app.services.retries import as_answer
+from app.services.checkout.checkout import Checkout
+from app.services.checkout.retries import as_answer
+from app.services.shared.bodies import read_json, read_large_json
+from app.services.shared.order_schema import MOST_IN_BATCH
 
 router = APIRouter(tags=["Checkout"], dependencies=[role(Role.CHECKOUT)])
 

@@ -14,7 +14,7 @@ from starlette.datastructures import FormData, UploadFile
 
 from app.api import guards
 from app.errors import BadInput
-from app.services.bodies import MOST_UPLOAD_BYTES, Upload, UploadOptions, validated
+from app.services.shared.bodies import MOST_UPLOAD_BYTES, Upload, UploadOptions, validated
 
 _AN_OPTION = "--(" + "|".join(UploadOptions.model_fields).replace("_", "-") + ")"
 

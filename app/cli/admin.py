@@ -19,9 +19,9 @@ Version = Annotated[str, typer.Argument(help="A version, or the word active or l
 def list_models(as_json: o.Json = False) -> None:
     """Every model in the models folder."""
     from app.cli import show
-    from app.services import models
+    from app.services.models import versions
 
-    found = models.listing(o.installation(create=False))
+    found = versions.listing(o.installation(create=False))
     return show.document({"items": found}) if as_json else show.models(found)
 
 
@@ -36,14 +36,14 @@ def add_model(
 ) -> None:
     """Add your own scikit-learn pipeline, saved with joblib."""
     from app.cli import show
-    from app.services import models
+    from app.services.models import versions
 
     site = o.installation()
-    version = models.add(site, pipeline, o.upload(sample, file_options)).version
+    version = versions.add(site, pipeline, o.upload(sample, file_options)).version
     if activate or site.current.model_version is None:
-        models.activate(site, version, by=o.user())
+        versions.activate(site, version, by=o.user())
     if as_json:
-        return show.document({"model_version": version, **dict(models.summary(site, version))})
+        return show.document({"model_version": version, **dict(versions.summary(site, version))})
     return show.next_step(site, version)
 
 
@@ -56,12 +56,12 @@ def compare_models(
 ) -> None:
     """Which would have cost less, on stored orders that neither was trained on."""
     from app.cli import show
-    from app.services import models
+    from app.services.models import versions
 
     site = o.installation()
-    compared = models.compare(site, a, b)
+    compared = versions.compare(site, a, b)
     if activate and compared.cheaper == compared.b:
-        models.activate(site, compared.b, by=o.user())
+        versions.activate(site, compared.b, by=o.user())
     if as_json:
         return show.document({**vars(compared), "active": site.current.model_version})
     return show.comparison(compared, active=site.current.model_version)
@@ -74,10 +74,10 @@ def activate_model(
 ) -> None:
     """Serve this model, in every process within two seconds. Going back is the same command."""
     from app.cli import show
-    from app.services import models
+    from app.services.models import versions
 
     site = o.installation()
-    show.next_step(site, models.activate(site, version, by=o.user(), force=force).version)
+    show.next_step(site, versions.activate(site, version, by=o.user(), force=force).version)
 
 
 @keys.command("create")
@@ -88,7 +88,7 @@ def create_key(
 ) -> None:
     """Make a key. It is shown this once."""
     from app.cli import show
-    from app.services import access
+    from app.services.admin import access
 
     key = access.create_key(o.installation(), name=name, role=role)
     return show.document({"key": key, "name": name, "role": role}) if as_json else show.say(key)
@@ -98,7 +98,7 @@ def create_key(
 def list_keys(as_json: o.Json = False) -> None:
     """Names and roles. The keys themselves are not stored."""
     from app.cli import show
-    from app.services import access
+    from app.services.admin import access
     from app.store.keys import Key
 
     found = access.list_keys(o.installation(create=False))
@@ -109,7 +109,7 @@ def list_keys(as_json: o.Json = False) -> None:
 def revoke_key(name: str) -> None:
     """End a key, and the console sessions that it opened."""
     from app.cli import show
-    from app.services import access
+    from app.services.admin import access
 
     access.revoke_key(o.installation(), name)
     show.say(f"Revoked {name}.")
@@ -118,7 +118,7 @@ def revoke_key(name: str) -> None:
 def backup(out: Annotated[Path, typer.Argument(help="A new folder.")]) -> None:
     """Copy the database and the models, while the service runs."""
     from app.cli import show
-    from app.services.backup import back_up
+    from app.services.admin.backup import back_up
 
     back_up(o.settings(), out)
     show.say(f"Backed up to {out}.")

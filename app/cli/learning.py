@@ -27,8 +27,8 @@ def train(
 ) -> None:
     """Train a model. The first becomes active; a later one waits to be activated."""
     from app.cli import show
-    from app.services import models, train
-    from app.services.bodies import read_json
+    from app.services.models import train, versions
+    from app.services.shared.bodies import read_json
 
     site = o.installation()
     sample = read_json(like.read_bytes(), str(like)) if like else None
@@ -51,7 +51,7 @@ def train(
         if activate or site.refresh().model_version is None:
             progress("Activating", 1)
             try:
-                models.activate(site, trained.manifest.version, by=o.user())
+                versions.activate(site, trained.manifest.version, by=o.user())
             except LatecallError as error:
                 refusal = error
     show.trained(site, trained, as_json=as_json)
@@ -68,7 +68,7 @@ def score(
 ) -> None:
     """Add late_probability and alert to a file of orders. Nothing is stored."""
     from app.cli import show
-    from app.services import scoring
+    from app.services.evaluation import scoring
 
     scored = scoring.score_file(o.installation(create=False), o.upload(file, file_options), out)
     if as_json:
@@ -99,8 +99,8 @@ def evaluate(
 ) -> None:
     """What each threshold costs on a labelled file."""
     from app.cli import show
-    from app.services.bodies import validated
-    from app.services.evaluate import Options, evaluate_file
+    from app.services.evaluation.evaluate import Options, evaluate_file
+    from app.services.shared.bodies import validated
 
     given = {name: context.params.get(name) for name in Options.model_fields}
     thresholds = threshold or []
@@ -110,7 +110,7 @@ def evaluate(
     source = o.upload(file, file_options)
     if report:
         from app.console.document import write_document
-        from app.services.explorer import study_file
+        from app.services.evaluation.explorer import study_file
 
         study = study_file(site, source, options)
         write_document(site, study, report, subject=file.name, language=language)
@@ -133,7 +133,7 @@ def backtest(
     """Score each month with a model trained on what was known when it began."""
     from app.cli import show
     from app.files.export import format_of, write_table
-    from app.services.backtest import backtest
+    from app.services.models.backtest import backtest
 
     site, out_format = o.installation(create=False), predictions and format_of(predictions)
     with show.progress("Reading") as progress:
@@ -156,9 +156,9 @@ def replay(
 ) -> None:
     """Send a history's orders and outcomes to a service, in the order that they happened."""
     from app.cli import show
+    from app.client.order_system import OrderSystem
+    from app.client.replay import replay_file
     from app.files.export import format_of, write_table
-    from app.services.client import OrderSystem
-    from app.services.replay import replay_file
 
     out_format = predictions and format_of(predictions)
     with show.progress("Reading") as progress:

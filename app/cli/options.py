@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 import typer
 
 if TYPE_CHECKING:
-    from app.services.bodies import Upload
-    from app.services.installation import Installation
+    from app.services.shared.bodies import Upload
+    from app.services.shared.installation import Installation
     from app.settings import Settings
 
 
@@ -59,7 +59,7 @@ def reads_a_file(command: Command) -> Command:
 
 
 def upload(path: Path, file_options: Mapping[str, Any]) -> "Upload":
-    from app.services.bodies import MOST_ROWS_IN_A_FILE, Upload, UploadOptions, validated
+    from app.services.shared.bodies import MOST_ROWS_IN_A_FILE, Upload, UploadOptions, validated
 
     given = {name: value for name, value in file_options.items() if value}
     return Upload(path, None, validated(UploadOptions, given), MOST_ROWS_IN_A_FILE)
@@ -79,7 +79,7 @@ def settings() -> "Settings":
 
 def installation(*, create: bool = True) -> "Installation":
     """A command that only reads leaves no new database behind in the folder where it ran."""
-    from app.services.installation import Installation
+    from app.services.shared.installation import Installation
 
     return Installation(settings()) if create else Installation.to_read(settings())
 

@@ -38,7 +38,7 @@ def serve(
     _claim(host, port)
     import uvicorn
 
-    from app.services import access
+    from app.services.admin import access
 
     site = o.installation()
     if key := access.create_first_key(site):
@@ -64,11 +64,12 @@ def demo(port: Port = 8000) -> None:
     import uvicorn
 
     from app.cli import show
+    from app.client.order_system import OrderSystem
+    from app.demo import business, sign_in_links
     from app.domain.access import Role
     from app.main import create_app
-    from app.services import access, demo, sign_in_links
-    from app.services.client import OrderSystem
-    from app.services.installation import Installation
+    from app.services.admin import access
+    from app.services.shared.installation import Installation
     from app.settings import Settings
 
     with TemporaryDirectory(prefix="latecall-demo-") as folder:
@@ -79,7 +80,7 @@ def demo(port: Port = 8000) -> None:
             simulated=True,
         )
         site, url, stopping = Installation(settings), f"http://127.0.0.1:{port}", Event()
-        history = demo.set_up(site)
+        history = business.set_up(site)
         key = access.create_key(site, name="demo", role=Role.OPS)
         server = uvicorn.Server(uvicorn.Config(create_app(settings), port=port, **_SERVER))
         logging.getLogger("app").setLevel(logging.WARNING)
@@ -88,7 +89,7 @@ def demo(port: Port = 8000) -> None:
             while not server.started:
                 stopping.wait(0.02)
             show.demo(site, url, key, sign_in_links.issue(site, key))
-            demo.keep_busy(OrderSystem(url, key), history, stopping)
+            business.keep_busy(OrderSystem(url, key), history, stopping)
 
         Thread(target=open_for_business, daemon=True).start()
         try:

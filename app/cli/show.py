@@ -15,14 +15,14 @@ from rich.table import Table
 
 from app.domain import times
 from app.domain.evaluation import Evaluation, Row
-from app.services.installation import Installation
-from app.services.order_schema import example_order
+from app.services.shared.installation import Installation
+from app.services.shared.order_schema import example_order
 from app.store.keys import Key
 
 if TYPE_CHECKING:
-    from app.services.backtest import Backtest
-    from app.services.models import Compared, ModelSummary
-    from app.services.train import Trained
+    from app.services.models.backtest import Backtest
+    from app.services.models.train import Trained
+    from app.services.models.versions import Compared, ModelSummary
 
 _NAMES = {
     "model": "this model",

@@ -10,8 +10,8 @@ from app.api.access import Site
 from app.domain import times
 from app.domain.period import Period
 from app.errors import BadInput
-from app.services import spans
-from app.services.spans import Span
+from app.services.evaluation import spans
+from app.services.evaluation.spans import Span
 
 _PRESETS = (7, 30, 90)
 

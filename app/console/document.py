@@ -7,8 +7,8 @@ from app.console.language import Language
 from app.console.rendering import STATIC, render
 from app.domain import times
 from app.errors import BadInput
-from app.services.explorer import Study
-from app.services.installation import Installation
+from app.services.evaluation.explorer import Study
+from app.services.shared.installation import Installation
 
 _STYLES = ("base.css", "panels.css", "figures.css")
 

@@ -14,7 +14,7 @@ from app.console.language import choose
 from app.console.protection import HOME, cookie
 from app.console.rendering import render
 from app.domain.access import Caller, Role
-from app.services import access
+from app.services.admin import access
 
 
 class Visit:

@@ -7,11 +7,12 @@ from collections.abc import Callable
 from threading import Event, Thread
 
 from app.errors import Unavailable
-from app.services import monitor, orders, queue
-from app.services.checkout import Checkout
-from app.services.delivery import Couriers
-from app.services.installation import Installation
-from app.services.workers import Workers
+from app.services.calls import orders, queue
+from app.services.checkout.checkout import Checkout
+from app.services.evaluation import monitor
+from app.services.shared.installation import Installation
+from app.services.shared.workers import Workers
+from app.services.webhooks.dispatcher import Couriers
 
 log = logging.getLogger(__name__)
 

@@ -4,9 +4,9 @@ from datetime import date, timedelta
 import numpy as np
 import pytest
 
+from app.demo import simulation
 from app.domain import intervals
 from app.domain.policy import Policy
-from app.ml import simulation
 from tests.support.orders import at, past, risky
 
 

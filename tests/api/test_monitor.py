@@ -3,9 +3,9 @@ import json
 import polars as pl
 import pytest
 
+from app.client.replay import orders_of, outcomes_of
+from app.demo import simulation
 from app.domain import times
-from app.ml import simulation
-from app.services.replay import orders_of, outcomes_of
 from tests.support.installations import eventually
 from tests.support.orders import at, recent_orders, risky, safe
 from tests.support.receivers import Receiver

@@ -5,8 +5,8 @@ from datetime import date
 import polars as pl
 import pytest
 
+from app.demo import simulation
 from app.domain import times
-from app.ml import simulation
 from tests.support.orders import ZONE, as_file, past, risky, safe
 
 

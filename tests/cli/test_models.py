@@ -11,9 +11,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
+from app.client.replay import orders_of, outcomes_of
+from app.demo import simulation
 from app.domain import times
-from app.ml import simulation
-from app.services.replay import orders_of, outcomes_of
 from tests.support.installations import eventually
 from tests.support.orders import ZONE, as_file, at, recent_orders, risky, safe
 

@@ -4,7 +4,7 @@ import polars as pl
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from app.services import sign_in_links
+from app.demo import sign_in_links
 from tests.console.visitors import live_a_day, on_sqlite, raise_alert
 
 pytestmark = on_sqlite

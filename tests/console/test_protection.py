@@ -1,7 +1,8 @@
 """Who gets in, and what other sites can do about it."""
 
 from app.console.mounting import ROUTERS
-from app.services import access, sign_in_links
+from app.demo import sign_in_links
+from app.services.admin import access
 from tests.console.visitors import on_sqlite, signed_in
 
 pytestmark = on_sqlite

@@ -13,12 +13,12 @@ import pytest
 import typer
 
 from app.cli import cli
+from app.client.replay import orders_of, outcomes_of
+from app.demo import simulation
 from app.domain import times
 from app.domain.health import SENTENCES
 from app.domain.policy import Policy
 from app.errors import LatecallError
-from app.ml import simulation
-from app.services.replay import orders_of, outcomes_of
 from app.settings import Settings
 from tests.support.installations import PROGRAM
 from tests.support.orders import as_file, at, recent_orders, risky

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from app.demo.simulation import TIMEZONE, as_history, simulate
 from app.domain.costs import Costs
 from app.domain.times import DAY, HOUR, day_start
 from app.errors import BadInput
@@ -14,7 +15,6 @@ from app.ml.backtest import walk_forward
 from app.ml.fitting import fit
 from app.ml.reading import read_history
 from app.ml.scorer import Scorer
-from app.ml.simulation import TIMEZONE, as_history, simulate
 
 COSTS = Costs()
 APRIL, MAY = (day_start(date(2026, month, 1), TIMEZONE) for month in (4, 5))

@@ -4,12 +4,12 @@ import numpy as np
 import polars as pl
 import pytest
 
+from app.demo.simulation import TIMEZONE, as_history, simulate
 from app.domain.costs import Confusion, Costs
 from app.domain.times import DAY, HOUR, MINUTE, day_start
 from app.ml import features
 from app.ml.fitting import fit
 from app.ml.scorer import Scorer, Snapshot
-from app.ml.simulation import TIMEZONE, as_history, simulate
 
 COSTS = Costs()
 START = day_start(date(2026, 3, 31), TIMEZONE)

@@ -10,6 +10,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import Pipeline
 
+from app.demo.simulation import TIMEZONE, as_history, simulate
 from app.domain.costs import Costs
 from app.domain.times import DAY, HOUR, MINUTE, day_end, local_day
 from app.errors import BadInput
@@ -17,7 +18,6 @@ from app.ml.fitting import fit
 from app.ml.history import History
 from app.ml.schema import Field
 from app.ml.scorer import Scorer
-from app.ml.simulation import TIMEZONE, as_history, simulate
 
 COSTS = Costs()
 THRESHOLD = COSTS.cost_optimal_threshold

@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 import pytest
 
+from app.demo.simulation import FIELDS, TIMEZONE, simulate
 from app.domain.times import DAY, HOUR, MINUTE
 from app.errors import BadInput
 from app.files.options import FileOptions
 from app.files.table import read_table
 from app.ml.reading import read_history
-from app.ml.simulation import FIELDS, TIMEZONE, simulate
 
 OPTIONS = FileOptions(TIMEZONE)
 ORDERED, PROMISED, DELIVERED = pl.col("ordered_at"), pl.col("promised_at"), pl.col("delivered_at")

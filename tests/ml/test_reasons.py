@@ -3,11 +3,11 @@ from datetime import date
 import polars as pl
 import pytest
 
+from app.demo.simulation import TIMEZONE, as_history, simulate
 from app.domain.costs import Costs
 from app.domain.times import HOUR, MINUTE, day_start
 from app.ml.fitting import fit
 from app.ml.scorer import Scorer
-from app.ml.simulation import TIMEZONE, as_history, simulate
 
 NOON = day_start(date(2026, 3, 30), TIMEZONE) + 12 * HOUR
 ORDINARY = {

@@ -5,12 +5,12 @@ import numpy as np
 import polars as pl
 import pytest
 
+from app.demo.simulation import as_history, simulate
 from app.domain.costs import Confusion, Costs
 from app.ml.comparison import compare
 from app.ml.fitting import fit
 from app.ml.rescue import untouched_labels
 from app.ml.scorer import Scorer
-from app.ml.simulation import as_history, simulate
 
 COSTS = Costs()
 THRESHOLD = COSTS.cost_optimal_threshold

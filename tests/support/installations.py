@@ -17,8 +17,9 @@ import httpx
 from sqlalchemy import text
 
 from app.domain.access import Role
-from app.services import access, models
-from app.services.installation import Installation
+from app.services.admin import access
+from app.services.models import versions
+from app.services.shared.installation import Installation
 from app.settings import Settings
 
 PROGRAM = Path(sys.executable).with_name("latecall")
@@ -62,7 +63,7 @@ class Business:
         """Take a copy of a model that was trained elsewhere."""
         shutil.copytree(model_folder, self.folder / "models" / model_folder.name)
         if activate:
-            models.activate(self.site, model_folder.name, by="test")
+            versions.activate(self.site, model_folder.name, by="test")
         return self
 
     def key(self, role):

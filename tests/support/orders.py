@@ -5,8 +5,8 @@ from secrets import token_hex
 
 import polars as pl
 
+from app.demo import simulation
 from app.domain import times
-from app.ml import simulation
 
 ZONE = simulation.TIMEZONE
 

@@ -9,8 +9,8 @@ from app.console.routing import new_router
 from app.console.visit import Agent, Ops
 from app.domain.alerts import Status
 from app.domain.text import STORABLE, Name
-from app.services import alerts, desk, orders
-from app.services.alerts import AlertQuery
+from app.services.calls import alerts, desk, orders
+from app.services.calls.alerts import AlertQuery
 
 router = new_router()
 

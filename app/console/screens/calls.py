@@ -10,7 +10,7 @@ from app.console.visit import Agent, Visit
 from app.domain.alerts import Result
 from app.domain.text import Name, Text
 from app.errors import Conflict
-from app.services import desk, queue
+from app.services.calls import desk, queue
 
 router = new_router()
 

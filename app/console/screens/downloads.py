@@ -14,9 +14,9 @@ from app.console.screens.explorer import as_download
 from app.console.visit import Agent, Ops, Visit
 from app.domain.alerts import Status
 from app.domain.period import Period
-from app.services import explorer, exports
-from app.services.exports import Wording
-from app.services.report import ReportQuery
+from app.services.evaluation import explorer, exports
+from app.services.evaluation.exports import Wording
+from app.services.evaluation.report import ReportQuery
 
 router = new_router()
 

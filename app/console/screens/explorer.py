@@ -13,10 +13,10 @@ from app.console.days import Days
 from app.console.document import document
 from app.console.routing import new_router
 from app.console.visit import Ops, Visit
-from app.services import explorer
-from app.services.bodies import validated
-from app.services.evaluate import Options
-from app.services.explorer import Study
+from app.services.evaluation import explorer
+from app.services.evaluation.evaluate import Options
+from app.services.evaluation.explorer import Study
+from app.services.shared.bodies import validated
 
 router = new_router()
 

@@ -9,7 +9,7 @@ from app.console.visit import Ops, Visit
 from app.domain.access import Role
 from app.domain.text import Name
 from app.errors import Conflict
-from app.services import access
+from app.services.admin import access
 
 router = new_router()
 

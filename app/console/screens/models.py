@@ -9,21 +9,21 @@ from app.console.routing import new_router
 from app.console.visit import Ops
 from app.domain.text import Name
 from app.errors import BadInput, ModelRefused
-from app.services import models
+from app.services.models import versions
 
 router = new_router()
 
 
 @router.get("/models")
 def models_page(visit: Ops) -> Response:
-    newest_first = sorted(models.listing(visit.site), key=lambda m: m.version, reverse=True)
+    newest_first = sorted(versions.listing(visit.site), key=lambda m: m.version, reverse=True)
     return visit.show("models.html", models=newest_first)
 
 
 @router.get("/models/compare")
 async def compare(visit: Ops, a: Annotated[Name, Query()], b: Annotated[Name, Query()]) -> Response:
     try:
-        compared = await visit.service.workers.run(models.compare, a, b)
+        compared = await visit.service.workers.run(versions.compare, a, b)
     except BadInput as error:
         return visit.show("comparison.html", status=error.status, compared=None, why=error.detail)
     return visit.show("comparison.html", compared=compared)
@@ -34,7 +34,7 @@ async def activate(
     visit: Ops, version: Annotated[Name, Form()], force: Annotated[bool, Form()] = False
 ) -> Response:
     try:
-        await visit.service.workers.run(models.activate, version, by=visit.key_name, force=force)
+        await visit.service.workers.run(versions.activate, version, by=visit.key_name, force=force)
     except ModelRefused as error:
         if not (lacking := error.extras.get("fields")):
             raise

@@ -5,8 +5,8 @@ from fastapi import Response
 from app.console.days import Days
 from app.console.routing import new_router
 from app.console.visit import Ops
-from app.services import monitor, report
-from app.services.report import ReportQuery
+from app.services.evaluation import monitor, report
+from app.services.evaluation.report import ReportQuery
 
 router = new_router()
 

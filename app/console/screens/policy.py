@@ -10,8 +10,8 @@ from app.console.routing import fields_at_fault, new_router
 from app.console.visit import Ops, Visit
 from app.domain.policy import Policy
 from app.errors import BadInput
-from app.services import policy
-from app.services.bodies import read_json
+from app.services.admin import policy
+from app.services.shared.bodies import read_json
 
 router = new_router()
 

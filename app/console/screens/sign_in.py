@@ -10,9 +10,10 @@ from app.console.language import N_
 from app.console.protection import AGENT, HOME, SESSION, cookie, set_cookie
 from app.console.routing import new_router
 from app.console.visit import Agent, Anyone, Visit
+from app.demo import sign_in_links
 from app.domain.access import Role
 from app.errors import Forbidden, Unauthenticated
-from app.services import access, sign_in_links
+from app.services.admin import access
 
 router = new_router()
 

@@ -9,9 +9,9 @@ from app.console.routing import fields_at_fault, new_router
 from app.console.visit import Ops, Visit
 from app.domain.text import Name
 from app.errors import BadInput
-from app.services import webhooks
-from app.services.bodies import validated
-from app.services.webhooks import Subscription
+from app.services.shared.bodies import validated
+from app.services.webhooks import subscriptions
+from app.services.webhooks.subscriptions import Subscription
 
 router = new_router()
 
@@ -29,14 +29,14 @@ def subscribe(
 ) -> Response:
     try:
         subscription = validated(Subscription, {"url": url, "events": events or []})
-        return _show(visit, secret=webhooks.subscribe(visit.site, subscription).secret)
+        return _show(visit, secret=subscriptions.subscribe(visit.site, subscription).secret)
     except BadInput as error:
         return _show(visit, url=url, at_fault=fields_at_fault(error))
 
 
 @router.post("/webhooks/delete")
 def unsubscribe(visit: Ops, webhook: Annotated[Name, Form()]) -> Response:
-    webhooks.unsubscribe(visit.site, webhook)
+    subscriptions.unsubscribe(visit.site, webhook)
     return visit.go("webhooks", done="unsubscribed")
 
 
@@ -46,7 +46,7 @@ def _show(
     return visit.show(
         "webhooks.html",
         status=BadInput.status if at_fault else 200,
-        webhooks=webhooks.listing(visit.site),
+        webhooks=subscriptions.listing(visit.site),
         secret=secret,
         url=url,
         at_fault=at_fault,

@@ -1,0 +1,1 @@
+"""Calling a running latecall over HTTP, as an order system does."""

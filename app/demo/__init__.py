@@ -1,0 +1,1 @@
+"""A simulated business to try latecall on."""

@@ -1,0 +1,1 @@
+"""Keys, the policy and backups."""

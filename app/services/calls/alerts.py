@@ -1,0 +1,142 @@
+"""Listing alerts, and showing one with all that an agent needs for the call."""
+
+from base64 import urlsafe_b64decode, urlsafe_b64encode
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Annotated, Any
+
+import orjson
+from pydantic import BaseModel, Field, TypeAdapter
+
+from app.domain import text, times
+from app.domain.alerts import Alert, Event, Status
+from app.domain.contacts import phone_key
+from app.domain.period import Period
+from app.domain.reasons import Reason
+from app.domain.text import Name
+from app.errors import BadInput, LatecallError
+from app.services.calls import orders, queue
+from app.services.checkout.intake import Intake
+from app.services.checkout.retries import read_again
+from app.services.shared.installation import Installation
+from app.store import alert_pages, alerts
+from app.store import orders as stored_orders
+from app.store.alert_pages import Position, Search, Sort
+from app.store.orders import Decided
+
+_Whole = Annotated[int, Field(strict=True, ge=0, lt=2**63)]
+_CURSOR = TypeAdapter(tuple[Sort, _Whole | Annotated[float, Field(allow_inf_nan=False)], _Whole])
+
+
+class AlertQuery(BaseModel, extra="forbid", validate_by_name=True):
+    status: Status | None = None
+    order_id: Name | None = None
+    phone: Name | None = Field(default=None, description="In any usual spelling")
+    agent: Name | None = None
+    start: str | None = Field(default=None, alias="from", description="Of ordered_at")
+    end: str | None = Field(default=None, alias="to", description="A date includes its day")
+    updated_since: str | None = None
+    sort: Sort = Field(default="created_at", description="expected_saving is highest first")
+    limit: int = Field(default=50, ge=1, le=1000)
+    cursor: str | None = None
+
+
+@dataclass(slots=True)
+class ListedAlert(Alert):
+    contact: dict[str, Any] | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class AlertInFull(ListedAlert):
+    order: dict[str, Any]
+    reasons: list[Reason]
+    history: list[Event]
+
+
+@dataclass
+class AlertPage:
+    items: list[ListedAlert]
+    next_cursor: str | None
+
+
+def search(site: Installation, query: AlertQuery) -> AlertPage:
+    queue.catch_up(site, turns=1)
+    zone = site.policy.timezone
+    with BadInput.naming("updated_since"):
+        since = times.parse_time(query.updated_since, zone) if query.updated_since else None
+    wanted = Search(
+        status=query.status,
+        order_id=query.order_id and text.order_id(query.order_id),
+        phone=query.phone and (phone_key(query.phone, zone) or query.phone),
+        agent=query.agent,
+        period=Period.parse(query.start, query.end, zone),
+        updated_since=since,
+    )
+    with site.database.read() as connection:
+        found = alert_pages.page(connection, wanted, query.sort, _position(query), query.limit + 1)
+    page = found[: query.limit]
+    cursor = urlsafe_b64encode(orjson.dumps([query.sort, *page[-1].position])) if page else b""
+    return AlertPage(
+        [
+            ListedAlert(**alerts.named(alert), contact=orjson.loads(c or "null"))
+            for alert, c, _ in page
+        ],
+        next_cursor=cursor.decode().rstrip("=") if len(found) > len(page) else None,
+    )
+
+
+def look_up(site: Installation, order_id: str) -> AlertInFull:
+    queue.catch_up(site, turns=1)
+    with site.database.read() as connection:
+        alert = queue.find(connection, order_id)
+    return in_full(site, alert)
+
+
+def in_full(site: Installation, alert: Alert) -> AlertInFull:
+    with site.database.read() as connection:
+        row = stored_orders.get(connection, alert.order_id)
+        features = alerts.features(connection, alert.order_id)
+        events = alerts.history(connection, alert.order_id)
+    return AlertInFull(
+        **alerts.named(alert),
+        contact=orjson.loads(row.contact or "null"),
+        order=orders.as_sent(row),
+        reasons=_reasons(site, Decided.of(row), features),
+        history=[Event(alert.created_at, "created"), *events],
+    )
+
+
+def _reasons(site: Installation, decided: Decided, features: bytes) -> list[Reason]:
+    """By the model that scored it, from the features that it had then."""
+    try:
+        model = site.models.load(decided.model_version)
+        intake = _intake(model)
+        order = read_again(intake, decided, model.manifest.timezone)
+    except LatecallError:
+        # The call matters more than its reasons, which are lost with the model's folder.
+        return []
+    order.ordered_at, order.promised_at = decided.ordered_at, decided.promised_at
+    row = intake.row(order)
+    as_sent = {
+        row[name]: sent
+        for name, sent in order.values.items()
+        if name in row and isinstance(sent, str)
+    }
+    return [reason.spelt(as_sent) for reason in model.reasons(features, row)]
+
+
+@lru_cache(maxsize=4)
+def _intake(model: Any) -> Intake:
+    return Intake(model.manifest)
+
+
+def _position(query: AlertQuery) -> Position | None:
+    if not query.cursor:
+        return None
+    try:
+        sort, key, last_id = _CURSOR.validate_json(urlsafe_b64decode(query.cursor + "=="))
+    except ValueError:
+        raise BadInput.at("cursor", "is not a next_cursor of this service") from None
+    if sort != query.sort:
+        raise BadInput.at("cursor", f"belongs to a listing with sort={sort}")
+    return key, last_id

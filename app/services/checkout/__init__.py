@@ -1,0 +1,1 @@
+"""Validating, scoring and deciding an order at checkout."""

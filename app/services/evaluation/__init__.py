@@ -1,0 +1,1 @@
+"""What decisions cost: evaluations, reports, exports and the monitor."""

@@ -1,0 +1,135 @@
+"""Orders, alerts and reports as files to download."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import orjson
+import polars as pl
+
+from app.domain.alerts import Status
+from app.domain.period import Period
+from app.files.export import Format, write_table
+from app.ml.stored_json import text_columns
+from app.services.calls import queue
+from app.services.evaluation import report
+from app.services.evaluation.report import ReportQuery
+from app.services.shared.installation import Installation
+from app.store import alert_pages
+from app.store.alert_pages import Listed, Search
+
+_ALERTS_A_PAGE = 50_000
+_TIME = pl.Datetime("us", "UTC")
+_CONTACT = ("name", "phone", "email", "address")
+_ALERT = {
+    "order_id": pl.String(),
+    "ordered_at": _TIME,
+    "promised_at": _TIME,
+    "late_probability": pl.Float64(),
+    "expected_saving": pl.Float64(),
+    "status": pl.String(),
+    "result": pl.String(),
+    "closed_reason": pl.String(),
+    "attempts": pl.Int64(),
+    "agent": pl.String(),
+}
+_DAY = (
+    "day", "orders", "late", "pending", "alerts", "tp", "fp", "fn", "tn", "precision", "recall",
+    "cost", "cost_with_no_model", "calls", "late_unwarned", "realised_cost",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Wording:
+    headers: Mapping[str, str]
+    states: Mapping[str, str]
+
+
+def export_orders(
+    site: Installation, start: str | None, end: str | None, out: Path, file_format: Format
+) -> None:
+    """The rows behind a report. Contact details are not among them."""
+    zone = site.policy.timezone
+    frame = report.decisions(
+        site, Period.parse(start, end, zone), ("model_version", "fields")
+    ).frame
+    rows = frame.select(
+        "order_id",
+        pl.col("ordered_at", "promised_at").cast(_TIME),
+        *(pl.col(f"_{name}").cast(_TIME).alias(name) for name in ("delivered_at", "cancelled_at")),
+        pl.col("moved_by_customer_at").is_not_null().alias("moved_at_customer_request"),
+        "late_probability",
+        pl.col("y_pred").alias("alert"),
+        "threshold",
+        "held_back",
+        "model_version",
+        "policy_version",
+        is_late="y_true",
+        call_attempts="attempts",
+        call_result="result",
+    )
+    own = text_columns(frame["fields"])
+    fields = [_as_sent(cells).alias(name) for name, cells in own.items() if name not in rows]
+    write_table(rows.with_columns(fields), out, file_format, zone)
+
+
+def _as_sent(cells: pl.Series) -> pl.Series:
+    """Numbers as numbers; but a code with a leading zero, or too long for one, stays text."""
+    is_number = cells.str.contains(r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?(e-?[0-9]+)?$").all()
+    return cells.cast(pl.Float64) if is_number else cells
+
+
+def export_alerts(
+    site: Installation,
+    period: Period,
+    status: Status | None,
+    wording: Wording,
+    out: Path,
+    file_format: Format,
+) -> None:
+    """With contact details, so only for those who may read alerts."""
+    queue.catch_up(site)
+    pages = map(_as_frame, _pages(site, Search(status=status, period=period)))
+    frame = pl.concat(pages).with_columns(
+        pl.col("status", "result", "closed_reason").replace(wording.states)
+    )
+    _write(site, frame, wording, out, file_format)
+
+
+def export_days(
+    site: Installation, query: ReportQuery, wording: Wording, out: Path, file_format: Format
+) -> None:
+    days = (dict(day) | dict(day.confusion) for day in report.report(site, query).by_day)
+    rows = [[day[name] for name in _DAY] for day in days]
+    frame = pl.DataFrame(rows, schema=_DAY, orient="row", infer_schema_length=None)
+    _write(site, frame, wording, out, file_format)
+
+
+def _pages(site: Installation, search: Search) -> Iterator[list[Listed]]:
+    after = None
+    while True:
+        with site.database.read() as connection:
+            page = alert_pages.page(connection, search, "created_at", after, _ALERTS_A_PAGE)
+        yield page
+        if len(page) < _ALERTS_A_PAGE:
+            return
+        after = page[-1].position
+
+
+def _as_frame(page: list[Listed]) -> pl.DataFrame:
+    contacts = [orjson.loads(listed.contact or "{}") for listed in page]
+    own = [
+        pl.Series(name, [getattr(listed.alert, name) for listed in page], kind)
+        for name, kind in _ALERT.items()
+    ]
+    details = [
+        pl.Series(name, [contact.get(name) for contact in contacts], pl.String, strict=False)
+        for name in _CONTACT
+    ]
+    return pl.DataFrame([own[0], *details, *own[1:]])
+
+
+def _write(
+    site: Installation, frame: pl.DataFrame, wording: Wording, out: Path, file_format: Format
+) -> None:
+    write_table(frame.rename(wording.headers.__getitem__), out, file_format, site.policy.timezone)

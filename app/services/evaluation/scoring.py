@@ -1,0 +1,84 @@
+"""Scoring a file of orders with the active model. Nothing is stored."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.errors import BadInput
+from app.files.export import format_of, write_table
+from app.files.table import Table
+from app.ml.history import History
+from app.ml.reading import read_orders
+from app.services.shared import conditions
+from app.services.shared.bodies import Upload
+from app.services.shared.installation import Installation
+
+if TYPE_CHECKING:
+    from app.ml.model import Model
+
+
+@dataclass(frozen=True)
+class ScoredFile:
+    orders: int
+    alerts: int
+    model_version: str
+    warnings: list[str]
+
+
+def score_file(site: Installation, upload: Upload, out: Path) -> ScoredFile:
+    """Writes the file's own rows with `late_probability` and `alert` beside them."""
+    file_format = format_of(out)
+    table = upload.table(site.policy.timezone)
+    model, orders, scores = score_table(site, table)
+    alert = scores >= site.policy.effective_threshold
+    scored = table.raw()[orders.frame["_index"]].with_columns(late_probability=scores, alert=alert)
+    write_table(scored, out, file_format, table.options.timezone)
+    warnings = [*table.notes, *_unusual(model, orders)]
+    return ScoredFile(len(scores), int(alert.sum()), model.version, warnings)
+
+
+def score_table(site: Installation, table: Table) -> tuple["Model", History, NDArray[np.float64]]:
+    model = site.active_model()
+    orders = read_orders(
+        table,
+        model.fields,
+        table.options,
+        date_promises=model.manifest.date_promises,
+        needs_promise=model.manifest.needs_promise,
+    )
+    in_time_order = orders.frame.with_row_index("_place").sort("ordered_at", maintain_order=True)
+    scores = np.empty(orders.frame.height)
+    scores[in_time_order["_place"]] = conditions.score_in_bulk(
+        site, model, replace(orders, frame=in_time_order)
+    )
+    if np.isnan(scores).any():
+        row = table.row_number(orders.frame["_index"][int(np.isnan(scores).argmax())])
+        raise BadInput(f"Row {row}: the model's own pipeline cannot score these values.")
+    return model, orders, scores
+
+
+def seen_in_training(model: "Model", orders: History, table: Table) -> list[str]:
+    first, last = model.manifest.first_order_at, model.manifest.last_order_at
+    optimistic = "A model flatters itself on orders that it was trained on"
+    if first is None or last is None or "ordered_at" not in table:
+        return [f"{optimistic}, and without ordered_at there is no telling whether these are any."]
+    if seen := orders.frame["ordered_at"].is_between(first, last).sum():
+        return [f"{optimistic}, and {seen:,} of these are from its training period."]
+    return []
+
+
+def _unusual(model: "Model", orders: History) -> list[str]:
+    warnings = []
+    for field in model.fields:
+        values = orders.frame[field.name].drop_nulls()
+        if field.kind == "category":
+            odd, what = ~values.is_in(list(field.shares)), "that training never saw"
+        else:
+            odd, what = ~values.is_between(*field.usual_range()), "far outside what training saw"
+        if odd.any():
+            example = values.filter(odd)[0]
+            warnings.append(f"{field.name}: {odd.sum():,} values {what}, such as {example!r}.")
+    return warnings

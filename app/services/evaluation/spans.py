@@ -1,0 +1,40 @@
+"""The days that a page shows, when nobody has chosen any."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+from typing import Self
+
+from app.domain import times
+from app.services.shared.installation import Installation
+from app.store import periods
+
+_USUAL_LENGTHS = (30, 7)
+_ORDERS_AT_A_GLANCE = 100_000
+
+
+@dataclass(frozen=True)
+class Span:
+    """Business days, with both ends included."""
+
+    first: date
+    last: date
+
+    @classmethod
+    def ending(cls, last: date, days: int) -> Self:
+        return cls(last - timedelta(days=days - 1), last)
+
+
+def latest_day(site: Installation) -> date:
+    """Of the latest order, so that a replayed history opens on its own days."""
+    with site.database.read() as connection:
+        latest = periods.latest(connection, 100, ["ordered_at"])["ordered_at"]
+    return times.local_day(max(latest, default=times.now()), site.policy.timezone)
+
+
+def usual(site: Installation, last: date) -> Span:
+    """A month; or, for a business too busy for that to open at once, a week or two days."""
+    with site.database.read() as connection:
+        affordable = periods.start_of_last(connection, _ORDERS_AT_A_GLANCE)
+    earliest = times.local_day(affordable, site.policy.timezone)
+    spans = (Span.ending(last, days) for days in _USUAL_LENGTHS)
+    return next((span for span in spans if span.first > earliest), Span.ending(last, 2))

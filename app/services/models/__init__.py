@@ -1,0 +1,1 @@
+"""Training, backtesting, comparing and activating models."""

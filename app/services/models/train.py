@@ -1,0 +1,157 @@
+"""Training a model, from a history file or from everything stored."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from app.domain import times
+from app.domain.costs import Costs
+from app.domain.evaluation import Evaluation, evaluate
+from app.domain.period import Period
+from app.domain.policy import Policy
+from app.errors import BadInput, LatecallError
+from app.ml.drift import Usual
+from app.ml.fitting import Progress, fit, silent
+from app.ml.history import History
+from app.ml.manifest import Manifest, RecentScores, Validation
+from app.ml.reading import history_from_stored, read_history
+from app.services.evaluation.evaluate import parts_of
+from app.services.outcomes import history_import
+from app.services.shared import stored
+from app.services.shared.bodies import Upload
+from app.services.shared.installation import Installation
+
+_RECENT_SCORES = 3000
+
+
+@dataclass(frozen=True)
+class Trained:
+    manifest: Manifest
+    cancelled: int
+    candidates: dict[str, float]
+    warnings: list[str]
+
+
+def read(
+    site: Installation,
+    upload: Upload | None,
+    *,
+    timezone: str | None = None,
+    drop: Sequence[str] = (),
+    like: Mapping[str, Any] | None = None,
+    until: str | None = None,
+) -> History:
+    """With `until`, only what was known by then."""
+    zone = (upload.options.timezone if upload else timezone) or site.policy.timezone
+    with BadInput.naming("timezone"):
+        period = Period.until(None, until, times.known_zone(zone))
+    if upload is None:
+        history = _read_stored(site, period, zone, drop, like)
+    else:
+        table = upload.table(zone)
+        history = read_history(table, table.options, drop=drop, like=like)
+    if until and not history.has("ordered_at"):
+        raise BadInput.at("until", "needs a history with ordered_at")
+    return history.known_at(period.end) if until else history
+
+
+def train(
+    site: Installation, history: History, *, source: str, progress: Progress = silent
+) -> Trained:
+    """Saves the model. It serves nothing until it is activated."""
+    policy, frame = site.policy, history.frame
+    fitted = fit(history, policy.costs, progress)
+    validation = _validation(fitted.held_out, policy)
+    fields = [field.profiled(frame[field.name]) for field in history.fields]
+    is_late, cancelled = history.is_late(), int(history.withdrawn().sum())
+    first, last, window = frame.select(
+        first=pl.min("ordered_at"),
+        last=pl.max("ordered_at"),
+        window=(pl.col("promised_at") - pl.col("ordered_at")).median().cast(pl.Int64),
+    ).row(0)
+    manifest = Manifest(
+        created_at=times.now(),
+        source=source,
+        recipe=fitted.recipe,
+        timezone=history.timezone,
+        date_promises=history.date_promises,
+        needs_promise=window is not None,
+        fields=fields,
+        columns=history.columns,
+        orders=is_late.count(),
+        late=int(is_late.sum()),
+        pending=is_late.null_count() - cancelled,
+        first_order_at=first,
+        last_order_at=last,
+        watermark=history.watermark,
+        usual_window=window,
+        usual={field.name: Usual.of(field, frame) for field in fields},
+        validation=validation,
+        recent_scores=_recent_scores(fitted.held_out),
+    )
+    manifest = site.models.save(manifest, fitted.pipeline, frame, history_import.to_keep(history))
+    warnings = [*history.notes, *_verdict(validation)]
+    return Trained(manifest, cancelled, fitted.candidates, warnings)
+
+
+def _read_stored(
+    site: Installation, period: Period, zone: str, drop: Sequence[str], like: Any
+) -> History:
+    frame = stored.for_learning(site, period)
+    if frame.is_empty():
+        raise BadInput("No orders are stored yet. Give a history file: latecall train FILE")
+    try:
+        active = site.models.manifest(site.current.model_version or "")
+    except LatecallError:
+        active = None
+    return history_from_stored(
+        frame.drop("fields"),
+        frame["fields"],
+        zone,
+        watermark=site.current.conditions_watermark,
+        date_promises=bool(active and active.date_promises),
+        known=active.fields if active else (),
+        drop=drop,
+        like=like,
+    )
+
+
+def _validation(held_out: pl.DataFrame, policy: Policy) -> Validation:
+    def judged(scores: str, costs: Costs = policy.costs) -> Evaluation:
+        parts = parts_of(held_out.select("y_true", y_score=scores), [costs])
+        return evaluate(parts, threshold=policy.effective_threshold)
+
+    model, textbook = judged("y_score"), judged("y_textbook")
+    return Validation(
+        since=held_out["ordered_at"][0],
+        orders=model.orders,
+        late=model.late,
+        currency=policy.currency,
+        roc_auc=model.roc_auc,
+        textbook_roc_auc=textbook.roc_auc,
+        rows={"model": model, "textbook": textbook, **dict(model.baselines)},
+    )
+
+
+def _verdict(validation: Validation) -> list[str]:
+    if (validation.rows["model"].saving or 0) > 0:
+        return []
+    return [
+        "No model beat the no-model baseline on the held-out period. At these costs its alerts "
+        "would not have paid: add columns that say more, or check with `latecall backtest`."
+    ]
+
+
+def _recent_scores(held_out: pl.DataFrame) -> RecentScores | None:
+    if held_out["ordered_at"].has_nulls():
+        return None
+    week = held_out.filter(pl.col("ordered_at") > pl.max("ordered_at") - 14 * times.DAY)
+    days = max((week["ordered_at"][-1] - week["ordered_at"][0]) / times.DAY, 1)
+    sample = week.gather_every(week.height // _RECENT_SCORES + 1)
+    return RecentScores(
+        ordered_at=sample["ordered_at"].to_list(),
+        probability=sample["y_score"].round(4).to_list(),
+        orders_a_day=week.height / days,
+    )

@@ -1,0 +1,202 @@
+"""Listing, adding, comparing and activating models."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import orjson
+import polars as pl
+from pydantic import BaseModel, Field
+
+from app.domain import times
+from app.domain.intervals import Interval
+from app.domain.period import Period
+from app.domain.times import Timestamp
+from app.errors import BadInput, LatecallError, ModelRefused, NotFound
+from app.ml import unpickling
+from app.ml.core_columns import read_core
+from app.ml.drift import Usual
+from app.ml.manifest import Manifest
+from app.services.admin import policy
+from app.services.checkout.intake import Intake
+from app.services.outcomes import history_import
+from app.services.shared import conditions, stored
+from app.services.shared.bodies import Upload
+from app.services.shared.installation import Installation
+from app.store import periods, state
+
+if TYPE_CHECKING:
+    from app.ml.model import Model
+
+_RECENT_ORDERS = 100
+_TOLERATED_REFUSALS = 0.05
+
+
+class ModelSummary(BaseModel):
+    version: str
+    active: bool
+    created_at: Timestamp | None = None
+    source: str | None = None
+    recipe: str | None = None
+    fields: list[str] = []
+    orders: int | None = None
+    last_order_at: Timestamp | None = None
+    saving: float | None = Field(default=None, description="On its held-out period")
+    roc_auc: float | None = None
+    problem: str | None = Field(default=None, description="Why its manifest cannot be read")
+
+
+@dataclass(frozen=True)
+class Compared:
+    a: str
+    b: str
+    since: str
+    orders: int
+    currency: str
+    cost_a: float
+    cost_b: float
+    difference: float
+    """B less A, so below zero when B is cheaper."""
+    interval: Interval
+    cheaper: str | None
+    """A version, or None where the data cannot tell."""
+    warnings: list[str]
+
+
+def listing(site: Installation) -> list[ModelSummary]:
+    return [summary(site, version) for version in site.models.versions()]
+
+
+def summary(site: Installation, version: str) -> ModelSummary:
+    active = version == site.current.model_version
+    try:
+        manifest = site.models.manifest(version)
+    except ModelRefused as error:
+        return ModelSummary(version=version, active=active, problem=error.detail)
+    validation = manifest.validation
+    return ModelSummary(
+        **manifest.model_dump(include=set(ModelSummary.model_fields) - {"fields"}),
+        active=active,
+        fields=[field.name for field in manifest.fields],
+        saving=validation and validation.rows["model"].saving,
+        roc_auc=validation and validation.roc_auc,
+    )
+
+
+def resolve(site: Installation, name: str) -> str:
+    """A version, from itself or from the word `active` or `latest`."""
+    words = {
+        "active": site.current.model_version,
+        "latest": max(site.models.versions(), default=""),
+    }
+    if not (version := words.get(name, name)):
+        raise NotFound(f"There is no {name} model yet. Train one with `latecall train FILE`.")
+    return version
+
+
+def activate(site: Installation, version: str, *, by: str, force: bool = False) -> ModelSummary:
+    """The switch comes last, once all that the model needs is in place."""
+    version = resolve(site, version)
+    model = site.models.load_afresh(version)
+    if not force:
+        _refuse_if_orders_would_be(site, model)
+    with site.database.read() as connection:
+        imported = state.was_ever_active(connection, version)
+    if not imported and (history := site.models.history(version)) is not None:
+        history_import.store(site, history, model.manifest.watermark)
+    if site.refresh().model_version is None:
+        policy.adopt_timezone(site, model.manifest.timezone)
+    if watermark := site.current.conditions_watermark:
+        conditions.publish(site, model, watermark)
+    with site.database.write() as connection:
+        state.activate(connection, version, by, times.now())
+    site.refresh()
+    return summary(site, version)
+
+
+def add(site: Installation, pipeline_file: Path, sample: Upload) -> Manifest:
+    """A user's own pipeline. Loading a pickle runs its code, so no request can lead here."""
+    from app.ml.own_pipeline import describe
+
+    try:
+        pipeline = unpickling.anything(pipeline_file.read_bytes())
+    except Exception as error:
+        raise BadInput(f"{pipeline_file} cannot be loaded with joblib: {error!r}") from None
+    table = sample.table(site.policy.timezone)
+    fields, inputs, frame = describe(pipeline, table)
+    core = read_core(table, required=set(), with_labels=False)
+    frame = core.frame.select("ordered_at", "promised_at").hstack(frame[core.frame["_index"]])
+    manifest = Manifest(
+        created_at=times.now(),
+        source=pipeline_file.name,
+        recipe="a pipeline of your own",
+        timezone=table.options.timezone,
+        date_promises=core.date_promises,
+        needs_promise=False,
+        fields=fields,
+        orders=frame.height,
+        last_order_at=frame.select(pl.max("ordered_at")).item(),
+        usual={field.name: Usual.of(field, frame) for field in fields},
+        inputs=inputs,
+    )
+    return site.models.save(manifest, pipeline, frame)
+
+
+def compare(site: Installation, a: str, b: str) -> Compared:
+    """On the stored orders that came after both models' training orders."""
+    from app.ml import comparison
+
+    models = [site.models.load(resolve(site, name)) for name in (a, b)]
+    since = max(model.manifest.last_order_at or 0 for model in models) + 1
+    frame = stored.for_learning(site, Period(since))
+    orders = stored.as_history(site, frame.drop("fields"))
+    if orders.labels().count() < 2:
+        raise BadInput(
+            f"Too few stored orders with outcomes were placed after {times.to_text(since)}, where "
+            "these models' training ends. Train with an earlier --until, or wait for outcomes."
+        )
+    scores = [
+        conditions.score_in_bulk(site, model, stored.as_history(site, frame, model.fields))
+        for model in models
+    ]
+    result = comparison.compare(
+        orders,
+        scores_a=scores[0],
+        scores_b=scores[1],
+        costs=site.policy.costs,
+        threshold=site.policy.effective_threshold,
+    )
+    versions = {"a": models[0].version, "b": models[1].version}
+    figures: dict[str, Any] = (
+        vars(result) | versions | {"cheaper": versions.get(result.cheaper or "")}
+    )
+    return Compared(
+        **figures,
+        since=times.to_text(frame["ordered_at"][0]),
+        currency=site.policy.currency,
+        warnings=[
+            f"What {model.version} was trained on is not known, so it may have seen these orders."
+            for model in models
+            if model.manifest.first_order_at is None
+        ],
+    )
+
+
+def _refuse_if_orders_would_be(site: Installation, model: "Model") -> None:
+    with site.database.read() as connection:
+        recent = periods.latest(connection, _RECENT_ORDERS, ["fields", "decided_at"])
+    intake, zone = Intake(model.manifest), site.policy.timezone
+    at_fault: Counter[str] = Counter()
+    for fields, decided_at in recent.iter_rows():
+        try:
+            intake.read(orjson.loads(fields), zone, decided_at, needs_id=False)
+        except LatecallError as error:
+            at_fault.update({str(fault["loc"][0]) for fault in error.extras.get("errors", ())})
+    if lacking := sorted(f for f, n in at_fault.items() if n > _TOLERATED_REFUSALS * recent.height):
+        raise ModelRefused(
+            f"Model {model.version} needs {', '.join(lacking)}, which recent orders lack or send "
+            "in another form, so checkout would be refused. Send it from checkout first, or train "
+            "with --like ORDER.json or --drop.",
+            fields=lacking,
+        )

@@ -1,0 +1,1 @@
+"""What became of orders: posted outcomes and imported histories."""

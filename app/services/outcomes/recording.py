@@ -1,0 +1,178 @@
+"""Recording what became of orders, and moving the watermark."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any, NotRequired
+
+import polars as pl
+from pydantic import BaseModel, ConfigDict, Field, with_config
+from typing_extensions import TypedDict
+
+from app.domain import text, times
+from app.domain.alerts import ended_by
+from app.domain.lateness import ENDED
+from app.domain.times import Instant, Timestamp
+from app.errors import BadInput, LatecallError
+from app.files.outcomes import read_outcomes
+from app.services.calls import queue
+from app.services.shared import conditions
+from app.services.shared.bodies import MOST_ROWS, Upload, read_body
+from app.services.shared.installation import Installation
+from app.services.shared.order_schema import OrderId, Time
+from app.store import bulk, outcomes, state
+
+_SCHEMA = {"order_id": pl.String, "delivered_at": pl.Int64, "cancelled_at": pl.Int64}
+
+
+@with_config(ConfigDict(extra="forbid"))
+class Outcome(TypedDict):
+    """One of the two times. A null `delivered_at` says that the order is still on its way."""
+
+    order_id: OrderId
+    delivered_at: NotRequired[Time | None]
+    cancelled_at: NotRequired[Time | None]
+
+
+class Outcomes(BaseModel, extra="forbid"):
+    outcomes: Annotated[list[Outcome], Field(max_length=MOST_ROWS, fail_fast=True)]
+    complete_through: Time | None = Field(
+        description="Every outcome up to this time has now been sent; null for a partial list"
+    )
+
+
+class Recorded(BaseModel):
+    """Each outcome is in one of the counts."""
+
+    new: int = 0
+    changed: int = 0
+    unchanged: int = 0
+    unmatched: int = Field(default=0, description="Kept until their orders come")
+    complete_through: Timestamp | None = Field(default=None, description="The watermark now")
+    warnings: list[str] = []
+
+
+def record_json(site: Installation, body: Path) -> Recorded:
+    sent = read_body(Outcomes, body)
+    zone, now = site.policy.timezone, times.now()
+    rows: dict[str, tuple[str, Instant | None, Instant | None]] = {}
+    for n, outcome in enumerate(sent.outcomes):
+        row = _read(outcome, n, zone, now)
+        if rows.setdefault(row[0], row) != row:
+            fault = {"loc": ["outcomes", n], "msg": f"{row[0]} is also listed with another outcome"}
+            raise BadInput.of([fault])
+    frame = pl.DataFrame(list(rows.values()), schema=_SCHEMA, orient="row")
+    recorded = record(site, frame, _watermark(site, sent.complete_through), nulls_retract=True)
+    recorded.unchanged += len(sent.outcomes) - len(rows)
+    return recorded
+
+
+def record_file(site: Installation, upload: Upload, complete_through: str | None) -> Recorded:
+    watermark = _watermark(site, complete_through)
+    table = upload.table(site.policy.timezone)
+    recorded = record(site, read_outcomes(table), watermark)
+    recorded.warnings = table.notes
+    return recorded
+
+
+def record(
+    site: Installation,
+    frame: pl.DataFrame,
+    complete_through: Instant | None,
+    *,
+    nulls_retract: bool = False,
+) -> Recorded:
+    """All is checked before any is stored, and the watermark moves only once all is.
+
+    So if this is cut short, no order is wrongly late, and sending it again completes it.
+    """
+    for some in frame.iter_slices():
+        _refuse_impossible(site, some)
+    recorded = Recorded()
+    for some in bulk.in_turns(frame):
+        _store(site, some, recorded, nulls_retract)
+    if complete_through and complete_through > (site.refresh().watermark or 0):
+        # Outcomes matter more than a model that is missing or damaged.
+        with suppress(LatecallError):
+            conditions.publish(site, site.active_model(), complete_through)
+        with site.database.write() as connection:
+            state.advance_watermark(connection, complete_through)
+    recorded.complete_through = site.refresh().watermark
+    return recorded
+
+
+def _watermark(site: Installation, sent: str | None) -> Instant | None:
+    with BadInput.naming("complete_through"):
+        return None if sent is None else times.parse_past(sent, site.policy.timezone, times.now())
+
+
+def _read(outcome: Any, n: int, zone: str, now: Instant) -> tuple[str, Any, Any]:
+    read = []
+    for name in ("delivered_at", "cancelled_at"):
+        try:
+            sent = outcome.get(name)
+            read.append(None if sent is None else times.parse_outcome(sent, zone, now))
+        except ValueError as error:
+            raise BadInput.of([{"loc": ["outcomes", n, name], "msg": str(error)}]) from None
+    if len(outcome) == 1 or None not in read:
+        message = "needs either delivered_at or cancelled_at"
+        raise BadInput.of([{"loc": ["outcomes", n], "msg": message}])
+    return text.order_id(outcome["order_id"]), read[0], read[1]
+
+
+def _refuse_impossible(site: Installation, frame: pl.DataFrame) -> None:
+    with site.database.read() as connection:
+        known = outcomes.known(connection, frame["order_id"].to_list())
+    zone = site.policy.timezone
+    for order_id, delivered_at, cancelled_at in frame.iter_rows():
+        order, ended = known.get(order_id), delivered_at or cancelled_at
+        if not (order and order.ordered_at and ended):
+            continue
+        if (order.delivered_at, order.cancelled_at) == (delivered_at, cancelled_at):
+            continue
+        name = "delivered_at" if delivered_at else "cancelled_at"
+        if ended < order.ordered_at - times.CLOCK_SKEW:
+            raise BadInput.at(
+                name,
+                f"{times.to_text(ended)} is before order {order_id} was placed "
+                f"({times.to_text(order.ordered_at)}); check its time zone",
+            )
+        if times.is_day_end(ended, zone) and ended - times.DAY < (order.promised_at or 0) < ended:
+            why = f"order {order_id} was promised for a time on that same day, so add the time"
+            raise BadInput.at(name, why)
+
+
+def _store(
+    site: Installation, frame: pl.DataFrame, recorded: Recorded, nulls_retract: bool
+) -> None:
+    with site.database.write() as connection:
+        known = outcomes.known(connection, frame["order_id"].to_list())
+        changes, about_history = [], False
+        for row in frame.iter_rows(named=True):
+            old = known.get(row["order_id"])
+            reason = ended_by(row["delivered_at"], row["cancelled_at"])
+            before = (old.delivered_at, old.cancelled_at) if old else (None, None)
+            # A blank cell may only be an old export, where a null in JSON is a statement.
+            is_news = reason is not None or bool(nulls_retract and old and old.decided_at)
+            differs = is_news and before != (row["delivered_at"], row["cancelled_at"])
+            if old is None or old.ordered_at is None:
+                recorded.unmatched += 1
+            elif not differs:
+                recorded.unchanged += 1
+            elif before == (None, None):
+                recorded.new += 1
+            else:
+                recorded.changed += 1
+            if old and (differs or (old.known_through and before == (None, None))):
+                changes.append(row | {"known_through": None})
+                about_history |= old.known_through is not None
+
+        if latest := frame.select(ENDED.max()).item():
+            state.note_outcome(connection, latest)
+        outcomes.add(
+            connection, frame.filter(ENDED.is_not_null(), ~pl.col("order_id").is_in(list(known)))
+        )
+        outcomes.change(connection, changes)
+        queue.follow_outcomes(site, connection, changes)
+        if about_history and not site.current.history_followed:
+            state.change(connection, history_followed=True)
+            state.announce(connection)

@@ -1,0 +1,1 @@
+"""What the other services have in common."""

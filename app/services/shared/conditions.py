@@ -1,0 +1,134 @@
+"""Live conditions: taking snapshots from stored orders, and handing each order its own."""
+
+import asyncio
+from collections import OrderedDict
+from collections.abc import Sequence
+from threading import Lock
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike, NDArray
+
+from app.domain.period import Period
+from app.domain.times import Instant
+from app.ml.history import History
+from app.ml.snapshot import Snapshot
+from app.services.checkout.intake import Order
+from app.services.shared import stored
+from app.services.shared.installation import Installation
+from app.services.shared.workers import Workers
+from app.store import snapshots
+
+if TYPE_CHECKING:
+    from app.ml.model import Model
+
+_CACHE_BYTES = 24 * 2**20
+
+
+def take(site: Installation, version: str, as_of: Sequence[Instant]) -> list[bytes]:
+    model = site.models.load(version)
+    past = _past(site, model, as_of)
+    return [snapshot.to_bytes() for snapshot in model.snapshots(past, as_of)]
+
+
+def publish(site: Installation, model: "Model", watermark: Instant) -> None:
+    """Store the snapshot that new orders will need, before anyone hears of the watermark."""
+    if not model.plan or (as_of := model.as_of(watermark, watermark)) is None:
+        return
+    with site.database.read() as connection:
+        if snapshots.get(connection, model.version, as_of) is not None:
+            return
+    [taken] = take(site, model.version, [as_of])
+    with site.database.write() as connection:
+        snapshots.add(connection, model.version, as_of, model.plan.step, taken)
+
+
+def score_in_bulk(site: Installation, model: "Model", orders: History) -> NDArray[np.float64]:
+    """Each order under the conditions of its own time: the stored ones, and its own file's."""
+    frame, watermark = orders.frame, site.current.conditions_watermark
+    if not model.plan or frame.is_empty():
+        return model.score_frame(frame, frame.clear(), None)
+    past = _past(site, model, frame["ordered_at"].to_numpy(), leeway=model.plan.patience)
+    if orders.has_durations and orders.watermark and "_known_through" not in frame.columns:
+        elsewhere = past.join(frame.select("order_id"), on="order_id", how="anti")
+        past = pl.concat([elsewhere, frame.select(past.columns)]).sort("ordered_at")
+        watermark = max(watermark or 0, orders.watermark)
+    return model.score_frame(frame, past, watermark)
+
+
+def _past(
+    site: Installation, model: "Model", moments: ArrayLike, *, leeway: int = 0
+) -> pl.DataFrame:
+    """The orders of each moment's lookback. Months that lie between two moments are not read."""
+    assert model.plan
+    fields = [field for field in model.fields if field.name in model.plan.fields]
+    ends, reach = np.unique(moments), model.plan.lookback + leeway
+    runs = np.split(ends, np.flatnonzero(np.diff(ends) > reach) + 1)
+    periods = (Period(int(run[0]) - reach, int(run[-1])) for run in runs)
+    return pl.concat(stored.past(site, period, fields) for period in periods)
+
+
+class Conditions:
+    """A serving process's snapshots. The newest is always stored before it is needed.
+
+    Only an order from the past can need one that is not, and a worker then takes it.
+    """
+
+    def __init__(self, site: Installation, workers: Workers) -> None:
+        self._site = site
+        self._workers = workers
+        self._cache: OrderedDict[tuple[str, Instant], Snapshot] = OrderedDict()
+        self._bytes = 0
+        self._changing = Lock()
+
+    def attach_cached(
+        self, model: "Model", orders: Sequence[Order], watermark: Instant | None
+    ) -> dict[Instant, list[Order]]:
+        """Returns the orders whose snapshot is not in memory, by its time."""
+        missing: dict[Instant, list[Order]] = {}
+        placed_at = as_of = snapshot = None
+        for order in orders:
+            if order.ordered_at != placed_at:
+                as_of = model.as_of(placed_at := order.ordered_at, watermark)
+                snapshot = None if as_of is None else self._cache.get((model.version, as_of))
+            order.conditions = snapshot
+            if snapshot is None and as_of is not None:
+                missing.setdefault(as_of, []).append(order)
+        return missing
+
+    async def attach_fetched(self, model: "Model", missing: dict[Instant, list[Order]]) -> None:
+        if unstored := await asyncio.to_thread(self._attach_stored, model, missing):
+            taken = await self._workers.run(take, model.version, unstored)
+            for as_of, snapshot in zip(unstored, taken, strict=True):
+                self._attach(model, as_of, snapshot, missing[as_of])
+
+    def attach_now(
+        self, model: "Model", orders: Sequence[Order], watermark: Instant | None
+    ) -> None:
+        """For the moment when the watermark has moved since the orders were read."""
+        missing = self.attach_cached(model, orders, watermark)
+        if unstored := self._attach_stored(model, missing):
+            taken = take(self._site, model.version, unstored)
+            for as_of, snapshot in zip(unstored, taken, strict=True):
+                self._attach(model, as_of, snapshot, missing[as_of])
+
+    def _attach_stored(self, model: "Model", missing: dict[Instant, list[Order]]) -> list[Instant]:
+        unstored = []
+        with self._site.database.read() as connection:
+            for as_of, orders in sorted(missing.items()):
+                if (snapshot := snapshots.get(connection, model.version, as_of)) is None:
+                    unstored.append(as_of)
+                else:
+                    self._attach(model, as_of, snapshot, orders)
+        return unstored
+
+    def _attach(self, model: "Model", as_of: Instant, taken: bytes, orders: list[Order]) -> None:
+        snapshot = Snapshot.from_bytes(taken)
+        for order in orders:
+            order.conditions = snapshot
+        with self._changing:
+            if self._cache.setdefault((model.version, as_of), snapshot) is snapshot:
+                self._bytes += snapshot.nbytes
+            while self._bytes > _CACHE_BYTES and len(self._cache) > 2:
+                self._bytes -= self._cache.popitem(last=False)[1].nbytes

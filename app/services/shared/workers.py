@@ -1,0 +1,128 @@
+"""Processes for heavy work, so that an evaluation or a report never stalls checkout."""
+
+import asyncio
+import gc
+import multiprocessing
+import os
+import signal
+import sys
+from collections.abc import Callable
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
+from functools import cache
+from multiprocessing.context import SpawnContext, SpawnProcess
+from pathlib import Path
+from threading import Lock, Thread
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from app.errors import Overloaded
+from app.services.shared.installation import Installation
+from app.settings import Settings
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+_MOST_WAITING = 128
+
+
+class Workers:
+    """Runs a use case, a module's function that takes the installation, at a lower priority."""
+
+    def __init__(self, settings: Settings, processes: int) -> None:
+        self._settings = settings
+        self._processes = processes
+        self._pool = _new_pool(self._processes)
+        self._waiting: set[Future[Any]] = set()
+        self._submitting = Lock()
+
+    def submit(
+        self,
+        use_case: Callable[Concatenate[Installation, Arguments], Result],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Future[Result]:
+        with self._submitting:
+            if len(self._waiting) >= _MOST_WAITING:
+                raise Overloaded("More work is waiting than can be done. Try again shortly.")
+            try:
+                future = self._pool.submit(_run, self._settings, use_case, args, kwargs)
+            except BrokenProcessPool:
+                self._pool = _new_pool(self._processes)
+                future = self._pool.submit(_run, self._settings, use_case, args, kwargs)
+            self._waiting.add(future)
+        future.add_done_callback(self._waiting.discard)
+        return future
+
+    async def run(
+        self,
+        use_case: Callable[Concatenate[Installation, Arguments], Result],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Result:
+        try:
+            return await asyncio.wrap_future(self.submit(use_case, *args, **kwargs))
+        except (BrokenProcessPool, MemoryError):
+            raise Overloaded(
+                "The process doing this work was stopped, perhaps for lack of memory. Try again, "
+                "or send less at a time."
+            ) from None
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+
+class _Worker(SpawnProcess):
+    """Spawned, not forked: OpenMP hangs in a forked child.
+
+    A signal to the whole group is meant for the server, which needs its workers to finish what is
+    in flight. So they are born deaf to it: importing takes too long to wait for a handler.
+    """
+
+    def start(self) -> None:
+        if sys.platform == "win32":
+            return super().start()
+        usual = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
+        try:
+            super().start()
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, usual)
+        # Checkout comes first for the processor, and last when the kernel must free memory.
+        with suppress(OSError):
+            os.setpriority(os.PRIO_PROCESS, self.pid or 0, os.nice(0) + 10)
+            Path(f"/proc/{self.pid}/oom_score_adj").write_text("1000")
+        return None
+
+    def terminate(self) -> None:
+        self.kill()
+
+
+class _Context(SpawnContext):
+    Process = _Worker
+
+
+def _new_pool(processes: int) -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(processes, _Context(), initializer=_start)
+
+
+def _start() -> None:
+    # Rows are then gone before the garbage collector looks at them.
+    gc.set_threshold(50_000)
+    Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+_open = cache(Installation)
+
+
+def _run(
+    settings: Settings, use_case: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Any:
+    site = _open(settings)
+    site.refresh()
+    return use_case(site, *args, **kwargs)

@@ -1,0 +1,145 @@
+"""Working off the outbox. Each receiver has a thread of its own, so a dead one delays no other."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+from threading import Event, Thread
+
+from sqlalchemy import Connection
+
+from app.domain import times
+from app.domain.times import SECOND
+from app.domain.webhooks import GIVE_UP_AFTER, Webhook, back_off
+from app.errors import Unavailable
+from app.services.shared.installation import Installation
+from app.services.webhooks.sending import TIMEOUT_SECONDS, Failure, Sender
+from app.store import webhooks
+from app.store.webhooks import Message
+
+log = logging.getLogger(__name__)
+
+_MESSAGES_A_TURN = 100
+_FAILURES_A_TURN = 10
+_TURN = 2 * SECOND
+# If the process dies in a turn, its messages are due again after this, for any replica to send.
+_LEASE = 15 * SECOND
+_IDLE_SECONDS = 0.2
+# An unreachable receiver is tried at least every 32 s, so that it soon gets its backlog.
+_MOST_DOUBLINGS = 6
+
+
+class Couriers:
+    def __init__(self, site: Installation, stopping: Event) -> None:
+        self._site = site
+        self._stopping = stopping
+        self._threads: dict[str, Thread] = {}
+
+    def follow_webhooks(self) -> None:
+        self._threads = {key: each for key, each in self._threads.items() if each.is_alive()}
+        for webhook in self._site.current.webhooks:
+            if webhook.id not in self._threads:
+                courier = _Courier(self._site, webhook, self._stopping)
+                self._threads[webhook.id] = thread = Thread(target=courier.run, daemon=True)
+                thread.start()
+
+    def finish(self) -> None:
+        for thread in list(self._threads.values()):
+            thread.join(TIMEOUT_SECONDS)
+
+
+class _Courier:
+    def __init__(self, site: Installation, webhook: Webhook, stopping: Event) -> None:
+        self._site = site
+        self._webhook = webhook
+        self._stopping = stopping
+
+    def run(self) -> None:
+        asyncio.run(self._run())
+
+    async def _run(self) -> None:
+        """The loop is this thread's alone, so the database may block it."""
+        async with Sender(self._webhook) as sender:
+            while not self._stopping.is_set() and self._is_subscribed():
+                leased = []
+                with suppress(Unavailable):
+                    if leased := self._lease():
+                        self._settle_patiently(leased, await self._take_turn(sender, leased))
+                if not leased:
+                    self._stopping.wait(_IDLE_SECONDS)
+
+    def _is_subscribed(self) -> bool:
+        return any(webhook.id == self._webhook.id for webhook in self._site.current.webhooks)
+
+    def _lease(self) -> list[Message]:
+        with self._site.database.read() as connection:
+            if not webhooks.due(connection, self._webhook.id, times.now(), limit=1):
+                return []
+        with self._site.database.write() as connection:
+            now = times.now()
+            due = webhooks.due(connection, self._webhook.id, now, _MESSAGES_A_TURN)
+            webhooks.postpone(connection, _ids(due), due_at=now + _LEASE)
+        return due
+
+    async def _take_turn(self, sender: Sender, leased: list[Message]) -> list[Failure | None]:
+        """In order. A message that is rejected holds up no other, unless many are."""
+        results: list[Failure | None] = []
+        turn_ends = times.now() + _TURN
+        for message in leased:
+            results.append(failure := await sender.post(message))
+            if failure and failure.kind != "rejected":
+                break
+            failures = len(results) - results.count(None)
+            if failures == _FAILURES_A_TURN or times.now() > turn_ends or self._stopping.is_set():
+                break
+        return results
+
+    def _settle_patiently(self, leased: list[Message], results: list[Failure | None]) -> None:
+        """Forgetting a turn because the database is away would send its messages again."""
+        while True:
+            with suppress(Unavailable):
+                return self._settle(leased, results)
+            if self._stopping.wait(1):
+                return None
+
+    def _settle(self, leased: list[Message], results: list[Failure | None]) -> None:
+        tried = list(zip(leased, results, strict=False))
+        sent = [message for message, failure in tried if not failure]
+        failed = [(message, failure) for message, failure in tried if failure]
+        cause = failed[-1][1].cause if failed else None
+        with self._site.database.write() as connection:
+            webhooks.discard(connection, _ids(sent))
+            webhooks.postpone(connection, _ids(leased[len(tried) :]), due_at=leased[0].due_at)
+            webhooks.change(connection, self._webhook.id, last_error=cause)
+            if failed:
+                log.warning("webhook failed", extra={"webhook": self._webhook.id, "cause": cause})
+                self._retry_later(connection, failed)
+                self._give_up(connection, [message for message, _ in failed])
+
+    def _retry_later(self, connection: Connection, failed: list[tuple[Message, Failure]]) -> None:
+        now = times.now()
+        for message, failure in failed:
+            attempts = message.attempts + 1
+            # A message that never arrived cannot be the trouble, so it keeps its place in line.
+            again = message.due_at if failure.kind == "unreachable" else now + back_off(attempts)
+            webhooks.postpone(connection, [message.message_id], due_at=again, attempts=attempts)
+        _, last = failed[-1]
+        if last.kind == "gone":
+            webhooks.switch_off(connection, self._webhook.id)
+        elif last.kind != "rejected" or len(failed) == _FAILURES_A_TURN:
+            pause = back_off(1 if last.kind == "rejected" else min(attempts, _MOST_DOUBLINGS))
+            until = max(now + pause, last.retry_at)
+            webhooks.change(connection, self._webhook.id, paused_until=until)
+
+    def _give_up(self, connection: Connection, failed: list[Message]) -> None:
+        before = times.now() - GIVE_UP_AFTER
+        too_old = [message for message in failed if message.created_at < before]
+        webhooks.discard(connection, _ids(too_old))
+        if count := len(too_old) + webhooks.give_up(connection, self._webhook.id, before=before):
+            log.error(
+                "webhook messages dropped", extra={"webhook": self._webhook.id, "count": count}
+            )
+
+
+def _ids(messages: Sequence[Message]) -> list[str]:
+    return [message.message_id for message in messages]
