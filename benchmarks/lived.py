@@ -17,8 +17,8 @@ import polars as pl
 from app.domain import times
 from app.files.options import FileOptions
 from app.files.table import read_table
-from app.ml.history import History
-from app.ml.reading import read_history
+from app.ml.data.history import History
+from app.ml.reading.histories import read_history
 from app.services.checkout.capacity import Capacity
 from app.services.checkout.deciding import Decider
 from app.services.models import train, versions

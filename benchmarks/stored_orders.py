@@ -17,7 +17,7 @@ from sqlalchemy import Connection, Table, func, select
 from app.demo import simulation
 from app.domain import times
 from app.domain.times import DAY, HOUR, MINUTE, Instant
-from app.ml.schema import Field
+from app.ml.data.schema import Field
 from app.services.models import train
 from app.services.outcomes import recording
 from app.services.shared import installation as service

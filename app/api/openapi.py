@@ -9,7 +9,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from app.api.problems import MEDIA_TYPE, Problem
 from app.bootstrap import Service
-from app.ml.model import Model
+from app.ml.registry.model import Model
 from app.services.shared.bodies import UploadOptions
 from app.services.shared.order_schema import example_order, order_type
 

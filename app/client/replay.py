@@ -11,9 +11,9 @@ from app.domain import times
 from app.domain.lateness import ENDED
 from app.domain.period import Period
 from app.errors import BadInput, NoModel
-from app.ml.history import History
-from app.ml.reading import read_orders
-from app.ml.schema import CORE, Field
+from app.ml.data.history import History
+from app.ml.data.schema import CORE, Field
+from app.ml.reading.histories import read_orders
 from app.services.shared.bodies import Upload
 from app.services.shared.installation import NO_MODEL
 

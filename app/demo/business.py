@@ -18,7 +18,7 @@ from app.domain.alerts import Alert
 from app.domain.alerts import Event as AlertEvent
 from app.domain.times import DAY, MINUTE, SECOND, Instant
 from app.errors import LatecallError
-from app.ml.history import History
+from app.ml.data.history import History
 from app.services.checkout.deciding import new_alert, phone_of
 from app.services.checkout.intake import Intake
 from app.services.models import train, versions

@@ -7,8 +7,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from app.domain.times import HOUR, MINUTE, SECOND, day_start
-from app.ml.history import History
-from app.ml.schema import Field
+from app.ml.data.history import History
+from app.ml.data.schema import Field
 
 TIMEZONE = "Asia/Ho_Chi_Minh"
 FIELDS = [

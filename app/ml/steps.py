@@ -13,11 +13,11 @@ from sklearn.pipeline import Pipeline
 
 from app.domain.text import category
 from app.domain.times import parse_deadline, parse_time
-from app.ml.classifier import Classifier
-from app.ml.encoding import Encoder
-from app.ml.features import Features
-from app.ml.plain import Floats, Rows
-from app.ml.snapshot import Snapshot
+from app.ml.data.plain import Floats, Rows
+from app.ml.features.encoding import Encoder
+from app.ml.features.rows import Features
+from app.ml.features.snapshot import Snapshot
+from app.ml.scoring.classifier import Classifier
 
 SNAPSHOT_COLUMN = "_snapshot"
 

@@ -11,10 +11,10 @@ from app.domain.times import DAY, HOUR, day_start
 from app.errors import BadInput
 from app.files.options import FileOptions
 from app.files.table import read_table
-from app.ml.backtest import walk_forward
-from app.ml.fitting import fit
-from app.ml.reading import read_history
-from app.ml.scorer import Scorer
+from app.ml.reading.histories import read_history
+from app.ml.scoring.scorer import Scorer
+from app.ml.training.backtest import walk_forward
+from app.ml.training.fitting import fit
 
 COSTS = Costs()
 APRIL, MAY = (day_start(date(2026, month, 1), TIMEZONE) for month in (4, 5))

@@ -7,9 +7,9 @@ import pytest
 from app.demo.simulation import TIMEZONE, as_history, simulate
 from app.domain.costs import Confusion, Costs
 from app.domain.times import DAY, HOUR, MINUTE, day_start
-from app.ml import features
-from app.ml.fitting import fit
-from app.ml.scorer import Scorer, Snapshot
+from app.ml.features import rows
+from app.ml.scoring.scorer import Scorer, Snapshot
+from app.ml.training.fitting import fit
 
 COSTS = Costs()
 START = day_start(date(2026, 3, 31), TIMEZONE)

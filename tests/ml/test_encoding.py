@@ -1,4 +1,4 @@
-from app.ml import encoding
+from app.ml.features import encoding
 
 
 def test_categories_share_one_limit_and_forgetting_changes_no_digest(monkeypatch):

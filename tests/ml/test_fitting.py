@@ -14,10 +14,10 @@ from app.demo.simulation import TIMEZONE, as_history, simulate
 from app.domain.costs import Costs
 from app.domain.times import DAY, HOUR, MINUTE, day_end, local_day
 from app.errors import BadInput
-from app.ml.fitting import fit
-from app.ml.history import History
-from app.ml.schema import Field
-from app.ml.scorer import Scorer
+from app.ml.data.history import History
+from app.ml.data.schema import Field
+from app.ml.scoring.scorer import Scorer
+from app.ml.training.fitting import fit
 
 COSTS = Costs()
 THRESHOLD = COSTS.cost_optimal_threshold

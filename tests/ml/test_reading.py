@@ -6,8 +6,8 @@ from app.errors import BadInput
 from app.files.export import write_table
 from app.files.options import FileOptions
 from app.files.table import read_table
-from app.ml.reading import history_from_stored, read_history, read_orders, stored_fields
-from app.ml.schema import CORE, Field
+from app.ml.data.schema import CORE, Field
+from app.ml.reading.histories import history_from_stored, read_history, read_orders, stored_fields
 
 ZONE = "Asia/Ho_Chi_Minh"
 HEADER = "order_id,ordered_at,promised_at,delivered_at,km\n"

@@ -11,7 +11,7 @@ from app.domain.times import DAY, HOUR, MINUTE
 from app.errors import BadInput
 from app.files.options import FileOptions
 from app.files.table import read_table
-from app.ml.reading import read_history
+from app.ml.reading.histories import read_history
 
 OPTIONS = FileOptions(TIMEZONE)
 ORDERED, PROMISED, DELIVERED = pl.col("ordered_at"), pl.col("promised_at"), pl.col("delivered_at")

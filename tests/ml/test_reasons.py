@@ -6,8 +6,8 @@ import pytest
 from app.demo.simulation import TIMEZONE, as_history, simulate
 from app.domain.costs import Costs
 from app.domain.times import HOUR, MINUTE, day_start
-from app.ml.fitting import fit
-from app.ml.scorer import Scorer
+from app.ml.scoring.scorer import Scorer
+from app.ml.training.fitting import fit
 
 NOON = day_start(date(2026, 3, 30), TIMEZONE) + 12 * HOUR
 ORDINARY = {

@@ -7,10 +7,10 @@ import pytest
 
 from app.demo.simulation import as_history, simulate
 from app.domain.costs import Confusion, Costs
-from app.ml.comparison import compare
-from app.ml.fitting import fit
-from app.ml.rescue import untouched_labels
-from app.ml.scorer import Scorer
+from app.ml.scoring.scorer import Scorer
+from app.ml.training.comparison import compare
+from app.ml.training.fitting import fit
+from app.ml.training.rescue import untouched_labels
 
 COSTS = Costs()
 THRESHOLD = COSTS.cost_optimal_threshold

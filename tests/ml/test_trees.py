@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.ml.trees import Trees
+from app.ml.scoring.trees import Trees
 
 
 @given(seed=st.integers(0, 999), leaves=st.integers(2, 16), orders=st.sampled_from([10, 600]))

@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from app.errors import BadInput
 from app.files.durable import rename_durably
-from app.ml.folder import ModelFolder
+from app.ml.registry.folder import ModelFolder
 from app.settings import Settings
 from app.store import state
 from app.store.backup import copy_into

@@ -14,7 +14,7 @@ import orjson
 from app.domain import times
 from app.domain.times import Instant
 from app.errors import BadInput, LatecallError, NoModel, TooLarge
-from app.ml.model import Model
+from app.ml.registry.model import Model
 from app.services.checkout.capacity import Capacity
 from app.services.checkout.deciding import Decider, Outdated, Scored
 from app.services.checkout.group_commit import Grouper

@@ -12,9 +12,9 @@ from app.domain import text, times
 from app.domain.contacts import contact_details, is_personal
 from app.domain.times import Instant
 from app.errors import BadInput, TooLarge
-from app.ml.manifest import Manifest
-from app.ml.schema import Field
-from app.ml.snapshot import Snapshot
+from app.ml.data.schema import Field
+from app.ml.features.snapshot import Snapshot
+from app.ml.registry.manifest import Manifest
 from app.services.shared.order_schema import MOST_BYTES, MOST_FIELDS, order_type
 
 # Far past anything real, and small enough for the model's 32-bit arithmetic.

@@ -10,7 +10,7 @@ import polars as pl
 from app.domain.alerts import Status
 from app.domain.period import Period
 from app.files.export import Format, write_table
-from app.ml.stored_json import text_columns
+from app.ml.reading.stored_json import text_columns
 from app.services.calls import queue
 from app.services.evaluation import report
 from app.services.evaluation.report import ReportQuery

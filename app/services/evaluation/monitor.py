@@ -12,9 +12,9 @@ from app.domain.health import Expected, Finding, Health, state_of
 from app.domain.period import Period
 from app.domain.times import DAY, HOUR, Instant
 from app.errors import LatecallError
-from app.ml.drift import FEWEST_ORDERS
-from app.ml.manifest import Manifest
-from app.ml.reading import stored_fields
+from app.ml.reading.histories import stored_fields
+from app.ml.registry.drift import FEWEST_ORDERS
+from app.ml.registry.manifest import Manifest
 from app.services.evaluation import report
 from app.services.shared import outbox
 from app.services.shared.installation import Installation

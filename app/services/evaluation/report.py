@@ -10,7 +10,7 @@ from app.domain.costs import Costs
 from app.domain.evaluation import Evaluation, Row, evaluate, ratio
 from app.domain.intervals import Interval
 from app.domain.period import Period
-from app.ml.schema import CORE
+from app.ml.data.schema import CORE
 from app.services.evaluation.evaluate import ALERTS_CHANGE_OUTCOMES, Batch, Options, judge, parts_of
 from app.services.shared import stored
 from app.services.shared.installation import Installation

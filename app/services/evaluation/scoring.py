@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 from app.errors import BadInput
 from app.files.export import format_of, write_table
 from app.files.table import Table
-from app.ml.history import History
-from app.ml.reading import read_orders
+from app.ml.data.history import History
+from app.ml.reading.histories import read_orders
 from app.services.shared import conditions
 from app.services.shared.bodies import Upload
 from app.services.shared.installation import Installation
 
 if TYPE_CHECKING:
-    from app.ml.model import Model
+    from app.ml.registry.model import Model
 
 
 @dataclass(frozen=True)

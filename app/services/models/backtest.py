@@ -6,8 +6,8 @@ import polars as pl
 
 from app.domain.evaluation import Evaluation
 from app.domain.period import Period
-from app.ml.backtest import walk_forward
-from app.ml.fitting import Progress, silent
+from app.ml.training.backtest import walk_forward
+from app.ml.training.fitting import Progress, silent
 from app.services.evaluation.evaluate import Batch, Options, judge
 from app.services.models import train
 from app.services.shared.bodies import Upload

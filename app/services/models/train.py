@@ -12,11 +12,11 @@ from app.domain.evaluation import Evaluation, evaluate
 from app.domain.period import Period
 from app.domain.policy import Policy
 from app.errors import BadInput, LatecallError
-from app.ml.drift import Usual
-from app.ml.fitting import Progress, fit, silent
-from app.ml.history import History
-from app.ml.manifest import Manifest, RecentScores, Validation
-from app.ml.reading import history_from_stored, read_history
+from app.ml.data.history import History
+from app.ml.reading.histories import history_from_stored, read_history
+from app.ml.registry.drift import Usual
+from app.ml.registry.manifest import Manifest, RecentScores, Validation
+from app.ml.training.fitting import Progress, fit, silent
 from app.services.evaluation.evaluate import parts_of
 from app.services.outcomes import history_import
 from app.services.shared import stored

@@ -14,10 +14,10 @@ from app.domain.intervals import Interval
 from app.domain.period import Period
 from app.domain.times import Timestamp
 from app.errors import BadInput, LatecallError, ModelRefused, NotFound
-from app.ml import unpickling
-from app.ml.core_columns import read_core
-from app.ml.drift import Usual
-from app.ml.manifest import Manifest
+from app.ml.reading.core_columns import read_core
+from app.ml.registry import unpickling
+from app.ml.registry.drift import Usual
+from app.ml.registry.manifest import Manifest
 from app.services.admin import policy
 from app.services.checkout.intake import Intake
 from app.services.outcomes import history_import
@@ -27,7 +27,7 @@ from app.services.shared.installation import Installation
 from app.store import periods, state
 
 if TYPE_CHECKING:
-    from app.ml.model import Model
+    from app.ml.registry.model import Model
 
 _RECENT_ORDERS = 100
 _TOLERATED_REFUSALS = 0.05
@@ -117,7 +117,7 @@ def activate(site: Installation, version: str, *, by: str, force: bool = False) 
 
 def add(site: Installation, pipeline_file: Path, sample: Upload) -> Manifest:
     """A user's own pipeline. Loading a pickle runs its code, so no request can lead here."""
-    from app.ml.own_pipeline import describe
+    from app.ml.registry.own_pipeline import describe
 
     try:
         pipeline = unpickling.anything(pipeline_file.read_bytes())
@@ -145,7 +145,7 @@ def add(site: Installation, pipeline_file: Path, sample: Upload) -> Manifest:
 
 def compare(site: Installation, a: str, b: str) -> Compared:
     """On the stored orders that came after both models' training orders."""
-    from app.ml import comparison
+    from app.ml.training import comparison
 
     models = [site.models.load(resolve(site, name)) for name in (a, b)]
     since = max(model.manifest.last_order_at or 0 for model in models) + 1

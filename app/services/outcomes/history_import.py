@@ -5,8 +5,8 @@ from typing import Any
 import polars as pl
 
 from app.domain.times import Instant
-from app.ml.history import History
-from app.ml.schema import CORE
+from app.ml.data.history import History
+from app.ml.data.schema import CORE
 from app.services.calls import queue
 from app.services.shared.installation import Installation
 from app.store import bulk, outcomes, state

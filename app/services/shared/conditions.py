@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from app.domain.period import Period
 from app.domain.times import Instant
-from app.ml.history import History
-from app.ml.snapshot import Snapshot
+from app.ml.data.history import History
+from app.ml.features.snapshot import Snapshot
 from app.services.checkout.intake import Order
 from app.services.shared import stored
 from app.services.shared.installation import Installation
@@ -21,7 +21,7 @@ from app.services.shared.workers import Workers
 from app.store import snapshots
 
 if TYPE_CHECKING:
-    from app.ml.model import Model
+    from app.ml.registry.model import Model
 
 _CACHE_BYTES = 24 * 2**20
 

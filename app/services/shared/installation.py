@@ -14,14 +14,14 @@ from app.domain.policy import Policy
 from app.domain.times import Instant
 from app.domain.webhooks import Webhook
 from app.errors import NoModel
-from app.ml.folder import ModelFolder
+from app.ml.registry.folder import ModelFolder
 from app.settings import Settings
 from app.store import keys, policies, state, webhooks
 from app.store.database import Database
 from app.store.upgrade import upgrade
 
 if TYPE_CHECKING:
-    from app.ml.model import Model
+    from app.ml.registry.model import Model
 
 ADMIN = Caller("admin", Role.OPS)
 NO_MODEL = "No model is active. Train one with `latecall train HISTORY_FILE`."

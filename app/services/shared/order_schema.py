@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 
 from app.domain import times
 from app.domain.text import STORABLE
-from app.ml.manifest import Manifest
+from app.ml.registry.manifest import Manifest
 
 MOST_BYTES = 64 * 1024
 MOST_FIELDS = 256

@@ -7,9 +7,9 @@ import polars as pl
 from app.domain import times
 from app.domain.lateness import ENDED
 from app.domain.period import Period
-from app.ml.history import History
-from app.ml.reading import stored_fields
-from app.ml.schema import CORE, Field
+from app.ml.data.history import History
+from app.ml.data.schema import CORE, Field
+from app.ml.reading.histories import stored_fields
 from app.services.shared.installation import Installation
 from app.store import periods, state
 

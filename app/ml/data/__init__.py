@@ -1,0 +1,1 @@
+"""The types that the other ml packages share: fields, histories and arrays."""

@@ -1,0 +1,1 @@
+"""Turning orders into the numbers that a model takes."""

@@ -1,0 +1,199 @@
+"""Live conditions: how the recent orders of each seller, area or route are doing.
+
+Every order has checkpoints: the times by which 10%, 30%, ... 97% of orders like it have arrived.
+Passing one undelivered says something long before the promise is due, and counts open and
+delivered orders alike, so quick deliveries do not flatter it.
+"""
+
+from collections.abc import Iterator
+from typing import Self
+
+import numpy as np
+
+from app.domain.times import DAY, HOUR, MINUTE, Instant
+from app.ml.data.plain import Floats, Hashes, Ints, Mask, Plain, Rows
+from app.ml.features import snapshot
+from app.ml.features.encoding import Keys
+from app.ml.features.order_effects import DURATION, SPREAD
+from app.ml.features.snapshot import Snapshot
+from app.ml.features.tallies import Cells, Moments, Tally, tally
+from app.ml.features.timeline import Past, delay, from_log
+
+CHECKPOINTS = np.array([0.1, 0.3, 0.5, 0.75, 0.9, 0.97])
+_MEDIAN = 2
+_LATE, _DELAY = len(CHECKPOINTS), len(CHECKPOINTS) + 1
+_MEASURES = len(CHECKPOINTS) + 2
+
+_STEPS = [n * MINUTE for n in (5, 10, 15, 30)] + [n * HOUR for n in (1, 2, 3, 6, 12, 24)]
+_WINDOWS = (1, 2.3, 6)
+"""In typical durations: hours for same-day work, weeks for parcels."""
+_JUST_NOW = 0.4
+_PRIOR_ORDERS = 7
+_MISSED_BY_CHANCE = 10
+_FEWEST_TO_QUOTE = 5
+_FEWEST_ORDERS = 20
+_SNAPSHOTS_AT_ONCE = 32
+
+
+class ConditionsPlan(Plain):
+    """When snapshots are made, and from what. Times are in microseconds."""
+
+    step: int
+    windows: list[int]
+    patience: int
+    """The age past which a snapshot misleads more than it helps."""
+    fields: list[str]
+
+    @classmethod
+    def for_duration(cls, typical: float, fields: list[str]) -> Self:
+        step = max(step for step in _STEPS if step <= max(typical / 20, _STEPS[0]))
+        typical = max(typical, 2 * step)
+        spans = [typical * multiple for multiple in _WINDOWS]
+        if (lasting := min(14 * DAY, 100 * typical)) > 2 * spans[-1]:
+            spans.append(lasting)
+        windows = [round(span / step) * step for span in spans]
+        return cls(step=step, windows=windows, patience=int(step + typical), fields=fields)
+
+    @property
+    def lookback(self) -> int:
+        return self.windows[-1]
+
+    def as_of(self, ordered_at: Instant, watermark: Instant | None) -> Instant | None:
+        """The moment whose snapshot an order uses; None when outcomes are too old to help."""
+        if watermark is None:
+            return None
+        moment = min(ordered_at, watermark) // self.step * self.step
+        return moment if ordered_at - moment <= self.patience else None
+
+
+class Conditions(Plain):
+    plan: ConditionsPlan
+    keys: Keys
+    typical: float
+    """The median duration."""
+    checkpoints: Floats
+    """In spreads above an order's usual log duration."""
+    norms: Floats
+    """Each measure's mean in training."""
+    orders_in_lookback: int
+    longest_silence: float = 1
+    weights: Floats = np.empty(0)
+    """By key and measurement: the effect on the log odds of lateness."""
+
+    @property
+    def usual_late_share(self) -> float:
+        return float(self.norms[_LATE])
+
+    def at(self, past: Past, as_of: Ints, hashes: Hashes) -> Rows:
+        """The conditions of orders with these moments and hashes, key after key in each row."""
+        return np.hstack([shown for _, shown in self.measure(past, as_of, hashes)])
+
+    def measure(self, past: Past, as_of: Ints, hashes: Hashes) -> Iterator[tuple[Rows, Rows]]:
+        """For each key, these orders' measurements and the conditions that sum them up."""
+        moments = Moments(as_of)
+        tallies = self._tallies(past, moments)
+        ranks = moments.times.searchsorted(as_of)
+        for key, wanted in enumerate(hashes.T):
+            cells = Cells(past.hashes[:, key], wanted, ranks, len(moments.times))
+            yield self._summary(key, cells, tallies)
+
+    def snapshots(self, past: Past, as_of: Ints) -> list[Snapshot]:
+        wanted = np.unique(as_of[self.known(past, as_of)])
+        made: dict[Instant, Snapshot] = {}
+        for start in range(0, len(wanted), _SNAPSHOTS_AT_ONCE):
+            moments = Moments(wanted[start : start + _SNAPSHOTS_AT_ONCE])
+            made |= zip(moments.times.tolist(), self._snapshots(past, moments), strict=True)
+        return [made.get(moment) or Snapshot.unknown() for moment in as_of.tolist()]
+
+    def _snapshots(self, past: Past, moments: Moments) -> Iterator[Snapshot]:
+        count = len(moments.times)
+        past = past.between(moments.times[0] - self.plan.lookback, moments.times[-1])
+        tallies = self._tallies(past, moments)
+        values, tables = [], []
+        for key, hashes in enumerate(past.hashes.T):
+            values.append(seen := np.unique(hashes))
+            ranks = np.repeat(np.arange(count), len(seen))
+            cells = Cells(hashes, np.tile(seen, count), ranks, count)
+            tables.append(self._summary(key, cells, tallies)[1].reshape(count, len(seen), -1))
+        order = (every := np.concatenate(values)).argsort()
+        for table in np.concatenate(tables, axis=1)[:, order]:
+            telling = table.any(axis=1)
+            yield Snapshot.of(every[order][telling], table[telling])
+
+    def silence(self, past: Past, as_of: Ints) -> Floats:
+        """The share of recent orders that should have arrived since the last one did.
+
+        Infinite where there are too few orders to judge by.
+        """
+        line, reach = past.timeline, self.plan.lookback // 2
+        arrivals = np.sort((line.ordered_at + line.duration)[line.duration <= reach])
+        latest = np.append(-np.inf, arrivals)[arrivals.searchsorted(as_of)]
+        usual = self._checkpoint(past.baseline, _MEDIAN)
+        expected = np.sort((line.ordered_at + usual)[usual <= reach])
+        missed = expected.searchsorted(as_of) - expected.searchsorted(latest.clip(as_of - reach))
+        placed = line.ordered_at.searchsorted
+        recent = placed(as_of) - placed(as_of - self.plan.lookback)
+        share = np.where(missed > _MISSED_BY_CHANCE, missed / recent.clip(1), 0)
+        return np.where(recent < _FEWEST_ORDERS, np.inf, share)
+
+    def silence_to_allow(self, seen: Floats) -> float:
+        """A little more than weekends and holidays caused, but never a whole typical duration."""
+        usual = np.quantile(np.append(seen[np.isfinite(seen)], 0), 0.999)
+        return min(1.25 * float(usual), self.typical / self.plan.lookback)
+
+    def known(self, past: Past, as_of: Ints) -> Mask:
+        """A feed that has gone silent makes every order look overdue, so it counts as no news."""
+        return self.silence(past, as_of) <= self.longest_silence
+
+    def _checkpoint(self, baseline: Floats, which: int) -> Floats:
+        usual = baseline[:, DURATION] + baseline[:, SPREAD] * self.checkpoints[which]
+        return from_log(usual, self.typical)
+
+    def _tallies(self, past: Past, moments: Moments) -> list[Tally]:
+        """Each measure in each window, then as of just now; last the open and the overdue."""
+        line = past.timeline
+
+        def rank(elapsed: Floats | int) -> Ints:
+            return moments.rank(line.ordered_at + elapsed)
+
+        deadlines = [self._checkpoint(past.baseline, which) for which in range(len(CHECKPOINTS))]
+        measures: list[tuple[Floats, Floats | Mask]] = [
+            (np.where(deadline <= line.watched, deadline, np.inf), line.duration > deadline)
+            for deadline in (*deadlines, line.window)
+        ]
+        measures.append((line.duration, delay(line, self.typical)))
+        learnt = [(rank(when), value) for when, value in measures]
+        ends = [rank(window) for window in self.plan.windows]
+        fades = [rank(when + _JUST_NOW * self.typical).clip(max=ends[-1]) for when, _ in measures]
+        # An order long past its promise is lost, and says nothing about today.
+        closed = np.minimum(np.minimum(line.duration, line.watched), 2 * line.window)
+        closes, every = rank(closed).clip(max=ends[-1]), np.ones(len(closed))
+        return [
+            *(tally(start, end, value) for end in ends for start, value in learnt),
+            *(tally(start, end, value) for (start, value), end in zip(learnt, fades, strict=True)),
+            tally(rank(0), closes, every),
+            tally(rank(line.window), closes, every),
+        ]
+
+    def _summary(self, key: int, cells: Cells, tallies: list[Tally]) -> tuple[Rows, Rows]:
+        opened, overdue = (cells.sums(each)[1] for each in tallies[-2:])
+        shown = np.zeros((snapshot.CONDITIONS, len(opened)))
+        shown[snapshot.OVERDUE] = _share(overdue, opened)
+        measurements = np.empty((len(tallies) - 2, len(opened)), np.float32)
+        for place, each in enumerate(tallies[:-2]):
+            window, measure = divmod(place, _MEASURES)
+            total, count = cells.sums(each)
+            measurements[place] = (total - self.norms[measure] * count) / (count + _PRIOR_ORDERS)
+            if self.weights.size:
+                shown[snapshot.PRESSURE] += self.weights[key, place] * measurements[place]
+            if (window, measure) == (1, _MEDIAN):
+                shown[snapshot.SLOW] = _share(total, count)
+            elif (window, measure) == (2, _LATE):
+                shown[snapshot.LATE] = _share(total, count)
+        shown[snapshot.RECENT_DELAY] = measurements[_DELAY]
+        shown[snapshot.LATEST_DELAY] = measurements[_DELAY - _MEASURES]
+        return measurements.T[cells.of_wanted], shown.T.astype(np.float32)[cells.of_wanted]
+
+
+def _share(part: Floats, whole: Floats) -> Floats:
+    return np.where(whole >= _FEWEST_TO_QUOTE, part / whole.clip(1), 0)

@@ -1,0 +1,153 @@
+"""What a column holds, going by its cells and its name."""
+
+from typing import NamedTuple
+
+import polars as pl
+
+from app.domain.contacts import contact_kind, looks_like_contact
+from app.domain.text import field_name, plain_words
+from app.domain.times import parse_time
+from app.files.cells import as_text, share, spread
+from app.files.moments import from_numbers
+from app.files.numbers import as_fractions, is_number
+from app.files.table import Table
+from app.files.time_layouts import WRITTEN_TIME, tidy_times
+from app.ml.data.schema import Field, Kind
+from app.ml.reading import column_names as says
+
+_STANDS_FOR_UNKNOWN = (
+    r"(?i)^(?:#?n/?a|n\.a\.|nan|none|unknown|tbd|[-–—?.]+|#.*[!?]|không rõ|chưa có)$"
+)
+_TIME_OF_DAY = r"(?i)^[0-9]{1,2}:[0-9]{2}(?::[0-9.]+)?(?: ?[ap]m)?$"
+_MOST_SLOTS = 96
+_WHOLE = r"^[0-9]+(?:\.0+)?$"
+_ENOUGH_TO_JUDGE = 20
+_LIKELY_TIMES = (parse_time("2000-01-01", "UTC"), parse_time("2060-01-01", "UTC"))
+
+
+class Verdict(NamedTuple):
+    """`field` is None for a column that is left out."""
+
+    field: Field | None
+    why: str
+
+
+def judge(table: Table, name: str) -> Verdict:
+    column = table.column(name)
+    cells = (table.text(name) if column.dtype == pl.String else column).drop_nulls()
+    cells = cells.drop_nans() if cells.dtype.is_float() else cells
+    if cells.is_empty():
+        return Verdict(None, "it is empty")
+    if _holds_contacts(table, name):
+        return Verdict(None, "contact details, which are never learnt from or stored")
+    if len(cells) == len(table) and (cells == cells[0]).all():
+        return Verdict(None, "it is the same for every order")
+
+    def read_as(kind: Kind, why: str, digits: int = 0) -> Verdict:
+        return Verdict(Field(name=name, kind=kind, digits=digits), why)
+
+    words = words_of(table, name)
+    sample = as_text(spread(cells))
+    sample = sample.filter(~sample.str.contains(_STANDS_FOR_UNKNOWN))
+    if sample.is_empty():
+        return Verdict(None, "it holds only words for unknown")
+    if cells.dtype.is_temporal() or _holds_times(sample, words):
+        return read_as("time", "dates or times")
+    if digits := _code_width(sample, words):
+        if not says.postcode(words) and _mostly_distinct(cells):
+            return Verdict(None, "an identifier: nearly every order has its own")
+        return read_as("category", f"a code of {digits} digits", digits)
+    if _holds_numbers(sample, words):
+        if _counts_rows(cells, sample):
+            return Verdict(None, "an identifier: it numbers the rows")
+        return read_as("number", "numbers")
+    if share(sample.str.contains(r"^[\[{].*[\]}]$")) > 0.5:
+        return Verdict(None, "it holds lists or objects, not single values")
+    if share(sample.str.contains(_TIME_OF_DAY)) > 0.5 and cells.n_unique() > _MOST_SLOTS:
+        return Verdict(None, "times without a date")
+    if _is_free_text(cells, sample, words):
+        return Verdict(None, "free text")
+    if _mostly_distinct(cells) and not says.postcode(words):
+        return Verdict(None, "an identifier: nearly every order has its own")
+    return read_as("category", f"{cells.n_unique():,} different values")
+
+
+def _holds_contacts(table: Table, name: str) -> bool:
+    words = words_of(table, name)
+    if name == "contact" or contact_kind(words):
+        return True
+    if table.column(name).dtype != pl.String or says.postcode(words):
+        return False
+    sample = spread(table.text(name).drop_nulls(), 200)
+    return sum(map(looks_like_contact, sample)) * 4 > len(sample)
+
+
+def read_field(table: Table, field: Field) -> pl.Series:
+    """A cell that is not of the field's kind is unknown, and is reported in the table's notes."""
+    if field.kind == "number":
+        return table.numbers(field.name)
+    if field.kind == "category":
+        return table.categories(field.name, field.digits)
+    instants = table.moments(field.name).instants
+    table.note_unknown(instants, field.name, "a time")
+    return instants.alias(field.name)
+
+
+def words_of(table: Table, name: str) -> str:
+    """The header's own letter case parts the words of `pickedUpAt`, unless it was renamed."""
+    header = table.header(name)
+    return plain_words(header if field_name(header) == name else name)
+
+
+def _holds_times(sample: pl.Series, words: str) -> bool:
+    if share(tidy_times(sample).str.contains(WRITTEN_TIME)) > 0.5:
+        return True
+    if not says.time(words):
+        return False
+    instants = from_numbers(as_fractions(sample))["wall"]
+    return share(instants.is_between(*_LIKELY_TIMES).fill_null(False)) > 0.9
+
+
+def _code_width(sample: pl.Series, words: str) -> int:
+    """A spreadsheet drops leading zeros, so a postcode is as wide as its widest usual value."""
+    if share(sample.str.contains(_WHOLE)) < 0.9:
+        return 0
+    codes = sample.str.extract(r"^([0-9]+)(?:\.0+)?$").drop_nulls()
+    widths = codes.str.len_bytes()
+    width = int(widths.sort()[len(widths) * 99 // 100])
+    if says.postcode(words):
+        return width
+    is_padded = width > 2 and share(widths == width) > 0.9 and codes.str.starts_with("0").any()
+    return width if is_padded and not words.endswith("id") else 0
+
+
+def _holds_numbers(sample: pl.Series, words: str) -> bool:
+    numeric = is_number(sample)
+    numbers = sample.filter(numeric)
+    is_code = says.thing(words) or share(numbers.str.len_bytes() > 15) > 0.5
+    if is_code and numbers.str.contains(_WHOLE).all():
+        return False
+    # Districts 1, 3 and Bình Thạnh are names; many different amounts with some notes are numbers.
+    varies = numbers.n_unique() > _ENOUGH_TO_JUDGE or not numbers.str.contains(_WHOLE).all()
+    return share(numeric) >= (0.5 if varies else 0.8)
+
+
+def _counts_rows(cells: pl.Series, sample: pl.Series) -> bool:
+    if not (sample.str.contains(_WHOLE).all() and _mostly_distinct(cells)):
+        return False
+    numbers = cells.cast(pl.Float64, strict=False).drop_nulls()
+    steps = numbers.diff()
+    in_step = share(steps > 0) > 0.98 or share(steps < 0) > 0.98
+    is_dense = share(numbers.sort().diff() == 1) > 0.9
+    widths = sample.str.len_bytes()
+    return in_step or is_dense or (widths.n_unique() == 1 and widths[0] >= 9)
+
+
+def _is_free_text(cells: pl.Series, sample: pl.Series, words: str) -> bool:
+    wordy = share(sample.str.count_matches(r"\s+") >= 3) > 0.5
+    varied = cells.n_unique() > max(_ENOUGH_TO_JUDGE, len(cells) / 5)
+    return says.remark(words) or (wordy and varied)
+
+
+def _mostly_distinct(cells: pl.Series) -> bool:
+    return len(cells) >= _ENOUGH_TO_JUDGE and cells.n_unique() > 0.9 * len(cells)

@@ -1,0 +1,194 @@
+"""Columns that are filled in after checkout. A model that learns from one only looks good."""
+
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from app.domain.times import DAY, HOUR, MINUTE, SECOND
+from app.files.cells import share, spread
+from app.ml.data.history import History
+from app.ml.data.schema import Field
+from app.ml.reading import column_names as says
+
+_NEARLY_ALL = 0.98
+_PERFECT_AUC = 0.99
+_ENOUGH = 10
+_MOST_ORDERS = 50_000
+_IF_SENT = "if checkout sends it, show that with --like"
+
+
+class Giveaways:
+    """Judges fields against the outcomes of a history that holds them."""
+
+    def __init__(self, history: History) -> None:
+        orders = history.frame.with_columns(_late=history.labels(), _withdrawn=history.withdrawn())
+        self._all = spread(orders, _MOST_ORDERS)
+        # Among orders not yet due, anything that changes with the calendar would tell the outcome.
+        self._due = spread(orders.drop_nulls("_late"), _MOST_ORDERS)
+        self._late = self._due["_late"]
+        self._undelivered = self._due["delivered_at"].is_null() & history.has("delivered_at")
+        self._timezone = history.timezone
+
+    def why(self, field: Field, words: str, *, sent_at_checkout: bool) -> str | None:
+        """Evidence in the data counts even against a field that checkout sends; a name does not."""
+        if evidence := self._by_blanks(field.name) or self._by_content(field, words):
+            return f"it gives the outcome away: {evidence}"
+        if sent_at_checkout or (field.kind == "time" and self._precedes_checkout(field.name)):
+            return None
+        if says.afterwards(words):
+            return f"by its name, it is filled in after checkout; {_IF_SENT}"
+        if field.kind == "time" and not says.planned(words) and self._is_event(field.name):
+            return f"its times fall after checkout; {_IF_SENT}"
+        return None
+
+    def _by_blanks(self, name: str) -> str | None:
+        blank = self._due[name].is_null()
+        if _implies(self._undelivered, blank) and _implies(~self._undelivered, ~blank, 0.5):
+            return "it is blank until an order is delivered"
+        for these, said in ((blank, "blank"), (~blank, "filled in")):
+            if self._only_when_late(these):
+                return f"it is {said} only for late orders"
+            if _implies(self._late, these) and _implies(~self._late, ~these, 0.8):
+                return f"it is {said} for every late order"
+        if _implies(self._all[name].is_not_null(), self._all["_withdrawn"], 0.8):
+            return "it is filled in when an order is cancelled"
+        return None
+
+    def _by_content(self, field: Field, words: str) -> str | None:
+        values = self._due[field.name]
+        if field.kind == "time":
+            return self._by_times(values)
+        # A long way or a storm may make lateness all but certain, and is still known at checkout.
+        if says.circumstance(words):
+            return None
+        if (
+            field.kind == "number"
+            and not says.planned(words)
+            and (why := self._by_durations(values, words))
+        ):
+            return why
+        if _tells(values, self._late):
+            return "it alone tells which orders were late"
+        if values.count() and self._only_when_late(
+            (values != values.drop_nulls().mode().min()).fill_null(False)
+        ):
+            return "it has one value, except on late orders"
+        if (
+            field.kind == "category"
+            and values.n_unique() <= 20
+            and _tells(values, self._undelivered)
+        ):
+            return "it tells which orders were delivered"
+        return None
+
+    def _only_when_late(self, these: pl.Series) -> bool:
+        return _implies(these, self._late) and share(these.filter(self._late)) > 0.05
+
+    def _by_durations(self, values: pl.Series, words: str) -> str | None:
+        for said, actual in self._durations:
+            gap = (values - actual).abs()
+            if gap.count() >= 2 * _ENOUGH and share(gap <= 0.5) >= _NEARLY_ALL:
+                return f"it is {said}"
+        if self._beyond_the_promise(values) > (0.6 if says.duration(words) else _NEARLY_ALL):
+            return "it follows the time that delivery took"
+        return None
+
+    @cached_property
+    def _durations(self) -> list[tuple[str, pl.Series]]:
+        """The time taken and the delay, in each unit and rounding that a report might use."""
+
+        def day(name: str) -> pl.Series:
+            utc = self._due[name].cast(pl.Datetime("us", "UTC"))
+            return utc.dt.convert_time_zone(self._timezone).dt.date().cast(pl.Int64)
+
+        found = []
+        for start, said in (
+            ("ordered_at", "the time that delivery took"),
+            ("promised_at", "the delay"),
+        ):
+            elapsed = self._due["delivered_at"] - self._due[start]
+            exact = [elapsed / unit for unit in (SECOND, MINUTE, HOUR, DAY)]
+            rounded = [whole for span in exact[1:] for whole in (span.floor(), span.ceil())]
+            for span in (*exact, *rounded, day("delivered_at") - day(start)):
+                # Where nearly all orders take about as long, any steady number would match.
+                if span.count() and share((span - span.median()).abs() <= 1 / 2) < 0.9:
+                    found.append((said, span))
+        return found
+
+    def _beyond_the_promise(self, values: pl.Series) -> float:
+        """The rank correlation with the time taken, apart from what the promise foresaw of both."""
+        ranks = (
+            self._due.select(
+                value=values,
+                taken=pl.col("delivered_at") - pl.col("ordered_at"),
+                window=(pl.col("promised_at") - pl.col("ordered_at")).fill_null(0),
+            )
+            .drop_nulls()
+            .select(pl.all().rank() - pl.all().rank().mean())
+        )
+        if ranks.height < 5 * _ENOUGH:
+            return 0
+        value, taken, window = (column.to_numpy() for column in ranks)
+        value, taken = (
+            rank - window * (rank @ window) / max(window @ window, 1) for rank in (value, taken)
+        )
+        return float(abs(value @ taken) / max(np.linalg.norm(value) * np.linalg.norm(taken), 1))
+
+    def _by_times(self, values: pl.Series) -> str | None:
+        since_delivery = values - self._due["delivered_at"]
+        if since_delivery.count() >= _ENOUGH and share(since_delivery.abs() <= MINUTE) > 0.5:
+            return "it is the time of delivery"
+        after_checkout = share(values > self._due["ordered_at"]) > 0.5
+        if after_checkout and _tells(values - self._due["promised_at"], self._late):
+            return "beside the promise, it alone tells which orders were late"
+        return None
+
+    def _precedes_checkout(self, name: str) -> bool:
+        """Mostly by a day or more, since a bare date of the same day only seems to come first."""
+        wait = self._all[name] - self._all["ordered_at"]
+        return share(wait <= MINUTE) >= _NEARLY_ALL and share(wait < -DAY) > 0.5
+
+    def _is_event(self, name: str) -> bool:
+        """A plan lies on the clock's quarters, or at set distances from the order or promise."""
+        times = self._all[name]
+        wait = times - self._all["ordered_at"]
+        if share(wait <= MINUTE) >= _NEARLY_ALL or not wait.count():
+            return False
+        has_clock = (times % DAY).drop_nulls().n_unique() > 2
+        if has_clock and share(times % (15 * MINUTE) == 0) >= _NEARLY_ALL:
+            return False
+        few = min(5, wait.count() // _ENOUGH) if has_clock else 1
+        gaps = (wait, times - self._all["promised_at"])
+        return not any(0 < gap.drop_nulls().n_unique() <= few for gap in gaps)
+
+
+def _implies(cause: pl.Series, effect: pl.Series, how_often: float = _NEARLY_ALL) -> bool:
+    """On enough orders, and not because the effect holds for nearly all of them anyway."""
+    return (
+        _ENOUGH <= int(cause.sum()) < len(cause)
+        and share(effect.filter(cause)) >= how_often
+        and share(effect.filter(~cause)) < 0.9
+    )
+
+
+def _tells(values: pl.Series, outcome: pl.Series) -> bool:
+    """Whether the values separate the two outcomes all but perfectly."""
+    orders = pl.DataFrame({"value": values, "outcome": outcome})
+    if values.dtype == pl.String:
+        # Each half is scored by the other's rates, or rare values would seem to know their orders.
+        orders = orders.with_columns(
+            half=pl.Series(np.random.default_rng(0).random(len(values)) < 0.5)
+        )
+        rates = orders.group_by("value", half=~pl.col("half")).agg(rate=pl.mean("outcome"))
+        orders = orders.join(rates, on=["value", "half"], how="left", nulls_equal=True).select(
+            "outcome", value=pl.col("rate").fill_null(share(outcome))
+        )
+    orders = orders.drop_nulls()
+    positives = int(orders["outcome"].sum())
+    negatives = orders.height - positives
+    if min(positives, negatives) < _ENOUGH:
+        return False
+    ranks = float(orders["value"].rank().filter(orders["outcome"]).sum())
+    auc = (ranks - positives * (positives + 1) / 2) / (positives * negatives)
+    return max(auc, 1 - auc) >= _PERFECT_AUC

@@ -1,0 +1,1 @@
+"""Saved models: their folders and manifests, and loading them safely."""

@@ -1,0 +1,145 @@
+"""The models folder: one subfolder a version, written whole and checked when it is loaded."""
+
+import io
+import re
+import shutil
+import time
+from collections.abc import Callable
+from functools import lru_cache
+from hashlib import sha256
+from importlib import metadata
+from pathlib import Path
+from secrets import token_hex
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+from pydantic import ValidationError
+
+from app.domain.times import to_datetime
+from app.errors import ModelRefused, NotFound, Unavailable
+from app.files.durable import rename_durably
+from app.ml.registry import unpickling
+from app.ml.registry.manifest import Manifest, Probe
+
+if TYPE_CHECKING:
+    from app.ml.registry.model import Model
+
+_VERSION = re.compile(r"\w[\w.-]{0,99}", re.ASCII)
+_LIBRARIES = ("latecall", "scikit-learn", "lightgbm", "numpy", "joblib")
+_PROBES = 20
+_ABANDONED_AFTER_SECONDS = 24 * 3600
+
+
+class ModelFolder:
+    """The scoring code is imported only to save or load a model, so other commands start sooner."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+        self.load: Callable[[str], Model] = lru_cache(maxsize=4)(self.load_afresh)
+
+    def versions(self) -> list[str]:
+        folders = self.path.iterdir() if self.path.is_dir() else ()
+        return sorted(f.name for f in folders if f.is_dir() and _VERSION.fullmatch(f.name))
+
+    def manifest(self, version: str) -> Manifest:
+        try:
+            manifest = Manifest.model_validate_json(self._read(version, "manifest.json"))
+        except ValidationError:
+            why = "its manifest.json is damaged, or was written by a newer latecall"
+            raise _refused(version, why) from None
+        return manifest.model_copy(update={"version": version})
+
+    def load_afresh(self, version: str) -> "Model":
+        manifest = self.manifest(version)
+        pickled = self._read(version, "pipeline.joblib")
+        if sha256(pickled).hexdigest() != manifest.sha256:
+            raise _refused(version, "its pipeline.joblib does not match the manifest's SHA-256")
+        from app.ml.registry.model import Model
+
+        try:
+            unpickle = unpickling.anything if manifest.inputs else unpickling.ours
+            model = Model(manifest, unpickle(pickled))
+            scores = model.score_alone([probe.order for probe in manifest.probes])
+        except Exception as error:
+            why = f"it does not work here ({error}); it was saved with {manifest.libraries}"
+            raise _refused(version, why) from error
+        if not np.allclose(scores, [probe.probability for probe in manifest.probes], atol=1e-5):
+            why = f"it no longer gives the scores that it gave with {manifest.libraries}"
+            raise _refused(version, why)
+        return model
+
+    def history(self, version: str) -> pl.DataFrame | None:
+        """The orders of the file that the model was trained on, if it has kept them."""
+        if not (self.path / version / "history.parquet").exists():
+            return None
+        try:
+            return pl.read_parquet(self._read(version, "history.parquet"))
+        except pl.exceptions.PolarsError:
+            raise _refused(version, "its history.parquet is damaged") from None
+
+    def save(
+        self,
+        manifest: Manifest,
+        pipeline: Any,
+        sample: pl.DataFrame,
+        history: pl.DataFrame | None = None,
+    ) -> Manifest:
+        import joblib
+
+        from app.ml.registry.model import Model
+
+        names = ["ordered_at", "promised_at", *(field.name for field in manifest.fields)]
+        spread = sample.select(names).gather_every(max(sample.height // _PROBES, 1)).head(_PROBES)
+        orders = spread.with_columns(pl.col("ordered_at").fill_null(manifest.created_at)).to_dicts()
+        scores = Model(manifest, pipeline).score_alone(orders)
+        joblib.dump(pipeline, pickled := io.BytesIO())
+        manifest = manifest.model_copy(
+            update={
+                "version": f"{to_datetime(manifest.created_at):%Y%m%d-%H%M%S}-{token_hex(2)}",
+                "libraries": {name: metadata.version(name) for name in _LIBRARIES},
+                "sha256": sha256(pickled.getvalue()).hexdigest(),
+                "probes": [
+                    Probe(order=order, probability=score)
+                    for order, score in zip(orders, scores, strict=True)
+                ],
+            }
+        )
+        files = {
+            "pipeline.joblib": pickled.getvalue(),
+            "manifest.json": manifest.model_dump_json(indent=1).encode(),
+        }
+        if history is not None:
+            history.write_parquet(kept := io.BytesIO())
+            files["history.parquet"] = kept.getvalue()
+        self._write(manifest.version, files)
+        return manifest
+
+    def _read(self, version: str, name: str) -> bytes:
+        if not _VERSION.fullmatch(version) or not (self.path / version).is_dir():
+            raise NotFound(f"There is no model {version!r}. `latecall models list` shows them.")
+        try:
+            return (self.path / version / name).read_bytes()
+        except OSError as error:
+            raise _refused(version, f"its {name} cannot be read ({error.strerror})") from None
+
+    def _write(self, version: str, files: dict[str, bytes]) -> None:
+        """Under a hidden name until it is complete, so that no process ever sees half a model."""
+        partial = self.path / f".partial-{version}"
+        try:
+            partial.mkdir(parents=True)
+            for name, content in files.items():
+                (partial / name).write_bytes(content)
+            rename_durably(partial, self.path / version)
+        except OSError as error:
+            shutil.rmtree(partial, ignore_errors=True)
+            raise Unavailable(f"Cannot write the model to {self.path}: {error.strerror}.") from None
+        for abandoned in self.path.glob(".partial-*"):
+            if abandoned.stat().st_mtime < time.time() - _ABANDONED_AFTER_SECONDS:
+                shutil.rmtree(abandoned, ignore_errors=True)
+
+
+def _refused(version: str, why: str) -> ModelRefused:
+    return ModelRefused(
+        f"Model {version} cannot be used: {why}. Restore its folder, or activate another model."
+    )

@@ -1,0 +1,79 @@
+"""Everything about a model that can be read without unpickling it."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from app.domain.evaluation import Row
+from app.domain.times import Instant
+from app.ml.data.schema import Column, Field
+from app.ml.registry.drift import Usual
+
+
+class Probe(BaseModel):
+    """An order and the probability that it got when the model was saved."""
+
+    order: dict[str, Any]
+    probability: float
+
+
+class Validation(BaseModel):
+    """On the most recent period, scored by a model that had not seen it."""
+
+    since: Instant | None
+    orders: int
+    late: int
+    currency: str
+    roc_auc: float | None
+    textbook_roc_auc: float | None
+    rows: dict[Literal["model", "textbook", "never_alert", "always_alert"], Row]
+
+
+class RecentScores(BaseModel):
+    """A sample of held-out scores, to pace the daily cap until it has days of its own."""
+
+    ordered_at: list[Instant]
+    probability: list[float]
+    orders_a_day: float
+
+
+class Inputs(BaseModel):
+    """How to hand orders to a user's own pipeline, by our name for each field."""
+
+    names: dict[str, str] | None
+    """The pipeline's own column names; null if it was fitted on an array."""
+    late_column: int
+    spellings: dict[str, dict[str, Any]]
+    """Each category as the pipeline knows it."""
+    for_null: dict[str, Any]
+    for_unseen: dict[str, Any]
+    """Stand-ins, for the fields in which the pipeline cannot take a null or a new category."""
+
+
+class Manifest(BaseModel):
+    format: Literal[1] = 1
+    version: str = ""
+    created_at: Instant
+    source: str
+    recipe: str
+    timezone: str
+    date_promises: bool = False
+    needs_promise: bool
+    fields: list[Field]
+    columns: list[Column] = []
+    orders: int
+    late: int | None = None
+    pending: int | None = None
+    first_order_at: Instant | None = None
+    last_order_at: Instant | None = None
+    watermark: Instant | None = None
+    usual_window: int | None = None
+    """The median time from order to promise."""
+    usual: dict[str, Usual] = {}
+    validation: Validation | None = None
+    recent_scores: RecentScores | None = None
+    inputs: Inputs | None = None
+    """Set for a user's own pipeline."""
+    libraries: dict[str, str] = {}
+    sha256: str = ""
+    probes: list[Probe] = []

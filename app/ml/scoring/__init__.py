@@ -1,0 +1,1 @@
+"""Probabilities, reasons and suggested promises from a trained model."""

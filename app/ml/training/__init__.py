@@ -1,0 +1,1 @@
+"""Fitting, choosing and backtesting models."""
