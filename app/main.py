@@ -10,10 +10,11 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp
 
-from app.api import alerts, evaluate, health, logs, operations, orders, predict, problems
-from app.api.express import Lane
+from app.api import logs, problems
 from app.api.guards import BodyGuard
 from app.api.openapi import describe
+from app.api.routes import alerts, evaluate, health, operations, orders, predict
+from app.api.server.express import Lane
 from app.bootstrap import Service
 from app.console import mounting
 from app.settings import Settings

@@ -22,7 +22,8 @@ from app.services.models import train
 from app.services.outcomes import recording
 from app.services.shared import installation as service
 from app.settings import Settings
-from app.store import bulk, state, tables
+from app.store import state, tables
+from app.store.engine import bulk
 from benchmarks.servers import Installation
 
 WEEKS = 52

@@ -18,7 +18,8 @@ from sqlalchemy import (
 
 from app.domain.alerts import IN_QUEUE, Alert, Event, Status
 from app.domain.times import Instant
-from app.store import bulk, tables
+from app.store import tables
+from app.store.engine import bulk
 from app.store.tables import alert_events, alerts
 
 COLUMNS = tuple(field.name for field in fields(Alert))

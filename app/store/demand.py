@@ -5,7 +5,7 @@ from sqlalchemy import Connection, func, select
 
 from app.domain.period import Period
 from app.domain.times import Instant
-from app.store import bulk
+from app.store.engine import bulk
 from app.store.periods import LIVE, within
 from app.store.tables import orders
 

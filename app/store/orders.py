@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, delete, select, update
 
 from app.domain.times import Instant
-from app.store import bulk
+from app.store.engine import bulk
 from app.store.tables import orders
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 from sqlalchemy import Connection
 
-from app.store import bulk
+from app.store.engine import bulk
 from app.store.tables import orders
 
 _KNOWN = (

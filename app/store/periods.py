@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Select, Table, func, select
 
 from app.domain.period import Period
 from app.domain.times import Instant
-from app.store import bulk
+from app.store.engine import bulk
 from app.store.tables import alerts, orders
 
 _TIMES = ("ordered_at", "promised_at", "delivered_at", "cancelled_at")

@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, func, insert, select, update
 
 from app.domain.times import Instant
-from app.store.database import run
+from app.store.engine.database import run
 from app.store.tables import activations, state
 
 

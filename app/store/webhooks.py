@@ -8,7 +8,8 @@ from sqlalchemy import Connection, delete, func, insert, select, update
 
 from app.domain.times import Instant
 from app.domain.webhooks import Webhook
-from app.store import bulk, state
+from app.store import state
+from app.store.engine import bulk
 from app.store.tables import outbox, webhooks
 
 

@@ -3,9 +3,9 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
-from app.store import database
-from app.store.database import Database
-from app.store.upgrade import upgrade
+from app.store.engine import database
+from app.store.engine.database import Database
+from app.store.engine.upgrade import upgrade
 from tests.support.installations import eventually
 from tests.support.orders import risky
 from tests.support.wire import problem

@@ -8,8 +8,9 @@ import pytest
 
 from app.domain.alerts import Alert, Status
 from app.domain.period import Period
-from app.store import alert_pages, alerts, bulk, periods, tables
+from app.store import alert_pages, alerts, periods, tables
 from app.store.alert_pages import Search, Sort
+from app.store.engine import bulk
 
 # Python's sort is stable, so ties stay in the order of creation, or its reverse.
 KEYS = {

@@ -3,8 +3,8 @@ from pathlib import Path
 from alembic.script import ScriptDirectory
 from sqlalchemy import inspect
 
-from app.store import upgrade
-from app.store.database import Database
+from app.store.engine import upgrade
+from app.store.engine.database import Database
 from app.store.tables import metadata
 
 # Alembic's own comparison passes over checks, and over indexes' conditions and expressions.

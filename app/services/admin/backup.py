@@ -9,9 +9,9 @@ from app.files.durable import rename_durably
 from app.ml.registry.folder import ModelFolder
 from app.settings import Settings
 from app.store import state
-from app.store.backup import copy_into
-from app.store.database import Database
-from app.store.upgrade import revision
+from app.store.engine.backup import copy_into
+from app.store.engine.database import Database
+from app.store.engine.upgrade import revision
 
 
 def back_up(settings: Settings, out: Path) -> None:

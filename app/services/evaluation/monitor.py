@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from app.domain import times, vigilance
+from app.domain import monitor_rules, times
 from app.domain.health import Expected, Finding, Health, state_of
 from app.domain.period import Period
 from app.domain.times import DAY, HOUR, Instant
@@ -80,17 +80,17 @@ def _examine(site: Installation, now: Instant) -> tuple[list[Finding], Expected 
         findings += _drift(site, manifest, Period(min(latest - DAY, *last["ordered_at"])))
 
     window, policy = manifest.usual_window or DAY, site.policy
-    start = max(latest - vigilance.JUDGED - 2 * window, affordable)
+    start = max(latest - monitor_rules.JUDGED - 2 * window, affordable)
     orders = report.decisions(site, Period(start)).frame.filter(~pl.col("withdrawn"))
     if orders.is_empty():
         return findings, None
     watermark = site.current.watermark
     # Without its outcomes every order looks late, which is no fault of the model's.
     findings += list(
-        vigilance.of_the_feed(orders, watermark=watermark, stride=stride, window=window)
+        monitor_rules.of_the_feed(orders, watermark=watermark, stride=stride, window=window)
     ) or [
-        *vigilance.of_calibration(orders),
-        *vigilance.of_saving(orders, policy.costs, can_alert_all=policy.daily_capacity is None),
+        *monitor_rules.of_calibration(orders),
+        *monitor_rules.of_saving(orders, policy.costs, can_alert_all=policy.daily_capacity is None),
     ]
     y_score, y_pred = orders.filter(pl.col("y_true").is_null()).select("y_score", "y_pred")
     if y_score.is_empty():

@@ -9,7 +9,8 @@ from app.ml.data.history import History
 from app.ml.data.schema import CORE
 from app.services.calls import queue
 from app.services.shared.installation import Installation
-from app.store import bulk, outcomes, state
+from app.store import outcomes, state
+from app.store.engine import bulk
 
 
 def to_keep(history: History) -> pl.DataFrame | None:

@@ -19,7 +19,8 @@ from app.services.shared import conditions
 from app.services.shared.bodies import MOST_ROWS, Upload, read_body
 from app.services.shared.installation import Installation
 from app.services.shared.order_schema import OrderId, Time
-from app.store import bulk, outcomes, state
+from app.store import outcomes, state
+from app.store.engine import bulk
 
 _SCHEMA = {"order_id": pl.String, "delivered_at": pl.Int64, "cancelled_at": pl.Int64}
 

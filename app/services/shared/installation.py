@@ -17,8 +17,8 @@ from app.errors import NoModel
 from app.ml.registry.folder import ModelFolder
 from app.settings import Settings
 from app.store import keys, policies, state, webhooks
-from app.store.database import Database
-from app.store.upgrade import upgrade
+from app.store.engine.database import Database
+from app.store.engine.upgrade import upgrade
 
 if TYPE_CHECKING:
     from app.ml.registry.model import Model

@@ -13,7 +13,7 @@ from typing import Any
 from sqlalchemy import URL, Connection, Engine, create_engine, exc, make_url
 
 from app.errors import BadInput, Unavailable
-from app.store import postgresql, sqlite
+from app.store.engine import postgresql, sqlite
 
 PATIENCE_SECONDS = 3
 

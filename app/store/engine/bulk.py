@@ -10,7 +10,7 @@ from typing import Any, cast
 import polars as pl
 from sqlalchemy import Connection, Select, Table
 
-from app.store.database import run
+from app.store.engine.database import run
 
 _ROWS_A_STATEMENT = 64
 _IDS_A_QUERY = 1024

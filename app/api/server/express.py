@@ -15,8 +15,8 @@ from typing import Any, NamedTuple, Self
 import orjson
 
 from app.api import logs, problems
-from app.api.connections import GuardedConnection
 from app.api.guards import TOO_SLOW
+from app.api.server.connections import GuardedConnection
 from app.bootstrap import Service
 from app.domain.access import Role, fingerprint
 from app.errors import LatecallError, TooSlow

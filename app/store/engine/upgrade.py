@@ -6,7 +6,7 @@ from pathlib import Path
 from sqlalchemy import Connection, inspect, text
 
 from app.errors import BadInput
-from app.store.database import Database, Locked
+from app.store.engine.database import Database, Locked
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ def _migrate(database: Database) -> None:
     from alembic import command, config, util
 
     settings = config.Config()
-    scripts = str(Path(__file__).parent / "migrations")
+    scripts = str(Path(__file__).parents[1] / "migrations")
     settings.set_main_option("script_location", scripts.replace("%", "%%"))
     with database.write() as connection:
         settings.attributes["connection"] = connection

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 from app.errors import BadInput, Unavailable
-from app.store.database import Database
+from app.store.engine.database import Database
 
 
 def copy_into(database: Database, folder: Path) -> None:

@@ -1,0 +1,1 @@
+"""The API's routes. Each translates a request and calls a service."""

@@ -1,0 +1,1 @@
+"""Connections, transactions and bulk access, on SQLite and PostgreSQL."""
