@@ -7,7 +7,7 @@ import pytest
 from app.demo.simulation import TIMEZONE, as_history, simulate
 from app.domain.costs import Confusion, Costs
 from app.domain.times import DAY, HOUR, MINUTE, day_start
-from app.ml.features import rows
+from app.ml.features import rows as feature_rows
 from app.ml.scoring.scorer import Scorer, Snapshot
 from app.ml.training.fitting import fit
 
@@ -63,7 +63,7 @@ def test_a_snapshot_needs_only_its_lookback_and_the_outcomes_known_by_then(histo
 
 
 def test_scoring_in_bulk_equals_serving_from_stored_snapshots(history, scorer, orders, monkeypatch):
-    monkeypatch.setattr(features, "_STRETCH", 100)
+    monkeypatch.setattr(feature_rows, "_STRETCH", 100)
     orders = orders[:3000].sample(fraction=1, shuffle=True, seed=0)
     watermark = NOON + 5 * DAY
     moments = [scorer.plan.as_of(at, watermark) for at in orders["ordered_at"]]

@@ -41,7 +41,7 @@ def test_the_migrations_give_exactly_the_declared_tables(new_business):
 
 
 def test_head_is_the_last_migration():
-    scripts = ScriptDirectory(Path(upgrade.__file__).with_name("migrations"))
+    scripts = ScriptDirectory(Path(upgrade.__file__).parents[1] / "migrations")
     assert scripts.get_heads() == [upgrade.HEAD]
 
 
