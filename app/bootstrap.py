@@ -1,8 +1,8 @@
 """The objects of a serving process, built once from the settings."""
 
 from app.services.checkout.checkout import Checkout
+from app.services.checkout.snapshot_cache import SnapshotCache
 from app.services.housekeeping import Housekeeping
-from app.services.shared.conditions import Conditions
 from app.services.shared.installation import Installation
 from app.services.shared.workers import Workers
 from app.settings import Settings
@@ -14,7 +14,7 @@ class Service:
         self.workers = Workers(settings, processes=2)
         # Its own, so that an order from the past never waits behind a report.
         self._snapshot_worker = Workers(settings, processes=1)
-        self.checkout = Checkout(self.site, Conditions(self.site, self._snapshot_worker))
+        self.checkout = Checkout(self.site, SnapshotCache(self.site, self._snapshot_worker))
         self._housekeeping = Housekeeping(self.site, self.checkout, self.workers)
 
     def start(self) -> None:

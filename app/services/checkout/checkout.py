@@ -20,7 +20,7 @@ from app.services.checkout.deciding import Decider, Outdated, Scored
 from app.services.checkout.group_commit import Grouper
 from app.services.checkout.intake import Intake, Order
 from app.services.checkout.retries import Retries
-from app.services.shared.conditions import Conditions
+from app.services.checkout.snapshot_cache import SnapshotCache
 from app.services.shared.installation import NO_MODEL, Current, Installation
 from app.services.shared.order_schema import promise_text
 from app.store import refusals
@@ -59,7 +59,7 @@ class Job:
 
 
 class Checkout:
-    def __init__(self, site: Installation, conditions: Conditions) -> None:
+    def __init__(self, site: Installation, conditions: SnapshotCache) -> None:
         self._site = site
         self._conditions = conditions
         self.capacity = Capacity(site)
