@@ -3,31 +3,32 @@
 from app.services.checkout.checkout import Checkout
 from app.services.checkout.snapshot_cache import SnapshotCache
 from app.services.housekeeping import Housekeeping
-from app.services.shared.installation import Installation
+from app.services.shared.installation import LiveInstallation
 from app.services.shared.workers import Workers
 from app.settings import Settings
 
 
-class Service:
+class Runtime:
     def __init__(self, settings: Settings) -> None:
-        self.site = Installation(settings)
+        self.settings = settings
+        self.live = LiveInstallation(settings)
         self.workers = Workers(settings, processes=2)
-        # Its own, so that an order from the past never waits behind a report.
+        # Snapshots have their own worker, so that an order from the past never waits for a report.
         self._snapshot_worker = Workers(settings, processes=1)
-        self.checkout = Checkout(self.site, SnapshotCache(self.site, self._snapshot_worker))
-        self._housekeeping = Housekeeping(self.site, self.checkout, self.workers)
+        self.checkout = Checkout(self.live, SnapshotCache(self.live, self._snapshot_worker))
+        self._housekeeping = Housekeeping(self.live, self.checkout, self.workers)
 
     def start(self) -> None:
         self.checkout.follow_active_model()
         self._housekeeping.start()
 
     def catch_up(self) -> None:
-        """After a change made here, so that the very next request sees it."""
-        self.site.refresh()
+        """Call this after a change that the very next request must see."""
+        self.live.refresh()
         self.checkout.follow_active_model()
 
     def stop(self) -> None:
         self._housekeeping.stop()
         self.workers.close()
         self._snapshot_worker.close()
-        self.site.database.close()
+        self.live.database.close()

@@ -15,33 +15,33 @@ from app.api.guards import BodyGuard
 from app.api.openapi import describe
 from app.api.routes import alerts, evaluate, health, operations, orders, predict
 from app.api.server.express import Lane
-from app.bootstrap import Service
+from app.bootstrap import Runtime
 from app.console import mounting
 from app.settings import Settings
 
 
 def create_app(settings: Settings | None = None) -> ASGIApp:
     logs.configure()
-    service = Service(settings or Settings())
-    return logs.Observed(BodyGuard(create_api(service)))
+    runtime = Runtime(settings or Settings())
+    return logs.Observed(BodyGuard(create_api(runtime)))
 
 
-def create_api(service: Service) -> FastAPI:
+def create_api(runtime: Runtime) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Lane]]:
-        service.start()
-        # What start-up made lives for good. Scanning it again would stall checkout for 50 ms.
+        runtime.start()
+        # Objects made at start-up are never freed. Scanning them would stall checkout for 50 ms.
         gc.collect()
         gc.freeze()
-        # Higher would spare large batches, but the queries' garbage then stalls all for 35 ms.
+        # A higher threshold helps large batches, but one collection then takes 35 ms.
         gc.set_threshold(2000)
         # A busy thread lets the event loop in after 1 ms, not 5.
         sys.setswitchinterval(0.001)
-        yield {"lane": Lane(service)}
-        service.stop()
+        yield {"lane": Lane(runtime)}
+        runtime.stop()
 
     api = FastAPIOffline(
-        title="latecall (simulated data)" if service.site.settings.simulated else "latecall",
+        title="latecall (simulated data)" if runtime.settings.simulated else "latecall",
         summary="Warn customers before their order is late.",
         version=version("latecall"),
         redoc_url=None,
@@ -50,10 +50,10 @@ def create_api(service: Service) -> FastAPI:
         strict_content_type=False,
         swagger_ui_parameters={"validatorUrl": None},
     )
-    api.state.service = service
+    api.state.runtime = runtime
     for module in (predict, evaluate, alerts, orders, operations, health):
         api.include_router(module.router)
     mounting.install(api)
     problems.install(api)
-    describe(api, service)
+    describe(api, runtime)
     return api

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks import traffic
 from benchmarks.figures import expect
-from benchmarks.servers import Installation, scratch
+from benchmarks.servers import Deployment, scratch
 from benchmarks.standings import hardware, table
 from tests.support import orders
 
@@ -16,7 +16,7 @@ SECONDS = 40
 
 def main() -> None:
     with scratch() as folder:
-        business = Installation(folder)
+        business = Deployment(folder)
         file = orders.as_file(orders.recent_orders(30), folder / "history.parquet")
         trained = [business.run("train", file, *more, "--json") for more in ([], ["--drop=hub"])]
         versions = [json.loads(each)["model_version"] for each in trained]

@@ -17,7 +17,7 @@ from app.domain.evaluation import Labelled, evaluate
 from app.domain.policy import Policy
 from benchmarks import stopwatch
 from benchmarks.figures import expect, publish, timed
-from benchmarks.servers import ALL_CORES, START_SECONDS, Installation, scratch
+from benchmarks.servers import ALL_CORES, START_SECONDS, Deployment, scratch
 from benchmarks.standings import table
 
 SCORES = 1_000_000
@@ -41,14 +41,12 @@ def labelled_scores(count: int) -> tuple[NDArray[np.bool_], NDArray[np.float64]]
 def rows(data: Path, folder: Path) -> Iterator[Row]:
     for name, (zone, aim) in HISTORIES.items():
         file = (data / f"{name}.parquet").resolve()
-        done = stopwatch.run(
-            Installation(folder / name), "train", file, "--timezone", zone, "--json"
-        )
+        done = stopwatch.run(Deployment(folder / name), "train", file, "--timezone", zone, "--json")
         orders = json.loads(done.output)["orders"]
         figures = f"{done.seconds:.1f} s, {done.megabytes:,.0f} MB"
         yield f"`train` on {name}, {orders:,} orders", figures, aim
 
-    trained = Installation(folder / "olist")
+    trained = Deployment(folder / "olist")
     yield "`--help`", f"{_median(lambda: trained.run('--help')):.2f} s", "0.3 s"
     yield (
         "`serve`, until ready",
@@ -57,23 +55,23 @@ def rows(data: Path, folder: Path) -> Iterator[Row]:
     )
     yield (
         "`demo`, until its first answer",
-        f"{_until_demo_answers(Installation(folder)):.1f} s",
+        f"{_until_demo_answers(Deployment(folder)):.1f} s",
         "10 s",
     )
     yield from _evaluating(trained)
     yield _optimum()
 
 
-def _until_ready(installation: Installation) -> float:
+def _until_ready(deployment: Deployment) -> float:
     started = time.perf_counter()
-    with installation.serve(cores=ALL_CORES):
+    with deployment.serve(cores=ALL_CORES):
         return time.perf_counter() - started
 
 
-def _until_demo_answers(installation: Installation) -> float:
+def _until_demo_answers(deployment: Deployment) -> float:
     """To the order in the curl line that it prints."""
     started = time.perf_counter()
-    with installation.serve(command="demo", cores=ALL_CORES) as server:
+    with deployment.serve(command="demo", cores=ALL_CORES) as server:
         while not (curl := re.search(r"Bearer (\S+)'.* -d '(.+)'", server.log.read_text())):
             expect(time.perf_counter() - started < START_SECONDS, "The demo printed no curl line")
             time.sleep(0.01)
@@ -82,10 +80,10 @@ def _until_demo_answers(installation: Installation) -> float:
         return time.perf_counter() - started
 
 
-def _evaluating(installation: Installation) -> Iterator[Row]:
+def _evaluating(deployment: Deployment) -> Iterator[Row]:
     y_true, y_score = labelled_scores(SCORES)
     body = {"y_true": y_true.astype(int).tolist(), "y_score": y_score.tolist()}
-    with installation.serve() as server, server.client(installation.admin_key) as client:
+    with deployment.serve() as server, server.client(deployment.admin_key) as client:
         first, *later = timed(
             [client.build_request("POST", "/evaluate", json=body)] * (1 + RUNS),
             client,

@@ -16,7 +16,7 @@ from benchmarks import olist, wrk
 from benchmarks.contestant import BATCH_SIZE, Contestant, Load
 from benchmarks.latecall import Latecall
 from benchmarks.peers import lineup
-from benchmarks.servers import BenchmarkError, Installation, progress, scratch
+from benchmarks.servers import BenchmarkError, Deployment, progress, scratch
 from benchmarks.standings import Standings, hardware
 
 LOADS = [
@@ -58,7 +58,7 @@ def prepare(options: argparse.Namespace, history: pl.DataFrame, folder: Path) ->
     contestants: list[Contestant] = []
     if Latecall.name in options.only:
         progress("Training latecall")
-        contestants.append(Latecall(Installation(folder / "latecall", options.database), history))
+        contestants.append(Latecall(Deployment(folder / "latecall", options.database), history))
     if peers := [peer for peer in lineup.PEERS if peer.name in options.only]:
         progress("Training the peers' model")
         lineup.train(folder, olist.labelled_orders(history))

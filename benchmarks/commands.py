@@ -13,7 +13,7 @@ from app.demo.simulation import TIMEZONE
 from app.domain import times
 from benchmarks import stopwatch, stored_orders
 from benchmarks.figures import expect, publish
-from benchmarks.servers import Installation, progress, scratch
+from benchmarks.servers import Deployment, progress, scratch
 from benchmarks.standings import table
 
 DAYS = 364
@@ -25,10 +25,10 @@ def measure(orders: int, database_url: str | None) -> Iterator[str]:
     rows: list[list[str]] = []
 
     with scratch() as folder:
-        installation = Installation(folder, database_url)
+        deployment = Deployment(folder, database_url)
 
         def run(name: str, *arguments: str | Path) -> Any:
-            done = stopwatch.run(installation, *arguments)
+            done = stopwatch.run(deployment, *arguments)
             rows.append([name, f"{done.seconds:.2f}", f"{done.megabytes:,.0f}"])
             progress(" ".join(rows[-1]))
             return json.loads(done.output) if "--json" in arguments else None
@@ -52,8 +52,8 @@ def measure(orders: int, database_url: str | None) -> Iterator[str]:
         judged = run("`evaluate`, orders", "evaluate", file, "--json")
         expect(judged["orders"] + judged["pending"] == history.height, "`evaluate` left orders out")
         run("`backtest`, one month", "backtest", file, "--from", *_last_month(), "--json")
-        with installation.serve() as server:
-            service = ["--url", server.url, "--key", installation.admin_key]
+        with deployment.serve() as server:
+            service = ["--url", server.url, "--key", deployment.admin_key]
             evening = f"{today - timedelta(days=1)}T20:00"
             run("`replay`, four hours", "replay", file, *service, "--from", evening)
 
@@ -61,7 +61,7 @@ def measure(orders: int, database_url: str | None) -> Iterator[str]:
         run("`keys create`", "keys", "create", "--role=agent", "--name=benchmark")
         run("`keys list`", "keys", "list")
         run("`keys revoke`", "keys", "revoke", "benchmark")
-        yield stored_orders.describe(installation)
+        yield stored_orders.describe(deployment)
     yield table(["Command", "Seconds", "Peak memory, MB"], rows)
 
 

@@ -23,7 +23,7 @@ def measure(told: Story, share: float) -> list[str]:
     )
     cap = round(share * orders["risky"].sum() / orders["day"].n_unique())
     with told.installation() as lived:
-        policy.change(lived.site, {"daily_capacity": cap}, by="benchmark")
+        policy.change(lived.installation.database, {"daily_capacity": cap}, by="benchmark")
         paced = [alert for some in orders.iter_slices(200) for alert in lived.place(some)]
     orders = orders.with_columns(
         paced=pl.Series(paced),

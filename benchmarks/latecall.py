@@ -12,7 +12,7 @@ from benchmarks import wrk
 from benchmarks.contestant import Contestant, Load
 from benchmarks.olist import Row
 from benchmarks.peers.order import ZONE
-from benchmarks.servers import BenchmarkError, Installation, Server
+from benchmarks.servers import BenchmarkError, Deployment, Server
 
 DECISIONS = "SELECT count(*) FROM orders WHERE decided_at IS NOT NULL"
 ALERTS = "SELECT count(*) FROM alerts"
@@ -22,15 +22,15 @@ class Latecall(Contestant):
     name = "latecall"
     ready_path = "/health/ready"
 
-    def __init__(self, installation: Installation, history: pl.DataFrame) -> None:
-        self._installation = installation
-        self._database = create_engine(installation.database_url, poolclass=NullPool)
+    def __init__(self, deployment: Deployment, history: pl.DataFrame) -> None:
+        self._installation = deployment
+        self._database = create_engine(deployment.database_url, poolclass=NullPool)
         self._acknowledged = 0
         self._in_doubt = 0
         self._megabytes = 0.0
-        history.write_parquet(file := installation.folder / "history.parquet")
-        installation.run("train", file, "--timezone", ZONE.key)
-        key = installation.run("keys", "create", "--role=checkout", "--name=benchmark", "--json")
+        history.write_parquet(file := deployment.folder / "history.parquet")
+        deployment.run("train", file, "--timezone", ZONE.key)
+        key = deployment.run("keys", "create", "--role=checkout", "--name=benchmark", "--json")
         self.key = json.loads(key)["key"]
 
     @contextmanager

@@ -15,17 +15,18 @@ import numpy as np
 import polars as pl
 
 from app.domain import times
+from app.domain.orders import Order
 from app.files.options import FileOptions
 from app.files.table import read_table
 from app.ml.data.history import History
 from app.ml.reading.histories import read_history
+from app.services.checkout import deciding
 from app.services.checkout.capacity import Capacity
-from app.services.checkout.deciding import Decider
+from app.services.checkout.scoring import ScoredOrder
 from app.services.models import train, versions
 from app.services.outcomes import recording
 from app.services.shared.installation import Installation
 from app.settings import Settings
-from app.store.orders import Decided
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 # Each public history's time zone, and the day from which its orders are live.
@@ -54,14 +55,17 @@ class Story:
 @contextmanager
 def story(history: History, start: times.Instant) -> Iterator[Story]:
     with TemporaryDirectory() as folder:
-        site = _open(Path(folder))
-        trained = train.train(site, history.known_at(start), source="benchmark")
-        versions.activate(site, trained.manifest.version, by="benchmark")
-        site.database.close()
+        installation = _open(Path(folder))
+        trained = train.train(installation, history.known_at(start), source="benchmark")
+        versions.activate(installation, trained.manifest.version, by="benchmark")
+        installation = installation.refreshed()
+        installation.database.close()
         live = history.frame.with_columns(y_true=history.labels()).filter(
             pl.col("ordered_at") >= start
         )
-        scores = site.active_model().score_frame(live, history.frame, history.watermark)
+        scores = installation.active_model().scorer.score_frame(
+            live, history.frame, history.watermark
+        )
         yield Story(history, start, live.with_columns(y_score=scores), Path(folder))
 
 
@@ -73,39 +77,36 @@ def public(name: str, data: Path) -> tuple[History, times.Instant]:
 
 
 class Lived:
-    def __init__(self, story: Story, site: Installation) -> None:
-        self.site = site
+    def __init__(self, story: Story, installation: Installation) -> None:
+        self._opened = installation
         self._story = story
-        self._decider = Decider(site, Capacity(site))
+        self._capacity = Capacity()
+
+    @property
+    def installation(self) -> Installation:
+        return self._opened.refreshed()
 
     def place(self, orders: pl.DataFrame) -> list[bool]:
         """Whether each was alerted."""
-        current, no_features = self.site.refresh(), np.empty((1, 0), np.float32)
+        installation, no_features = self.installation, np.empty(0, np.float32)
+        version = str(installation.state.model_version)
         fields = pl.struct(field.as_sent() for field in self._story.history.fields)
-        rows = orders.select(
-            "order_id", "ordered_at", "promised_at", "y_score", fields=fields.struct.json_encode()
-        )
+        rows = orders.select("y_score", "order_id", "ordered_at", "promised_at", fields=fields)
         scored = [
-            (
-                Decided(
-                    order_id, ordered_at, promised_at, times.now(), score,
-                    current.policy.effective_threshold, None, current.policy_version,
-                    str(current.model_version), None, sent, None,
-                ),
-                no_features,
-                0,
-            )
-            for order_id, ordered_at, promised_at, score, sent in rows.iter_rows()
-        ]  # fmt: skip
-        return [decided.alert for decided, _ in self._decider.store(scored, current)]
+            ScoredOrder(Order(**row), score, version, [], no_features)
+            for score, row in zip(rows["y_score"], rows.drop("y_score").to_dicts(), strict=True)
+        ]
+        return [each.alert for each in deciding.store(installation, self._capacity, scored)]
 
-    def hear(self, since: times.Instant, until: times.Instant) -> None:
+    def post_outcomes(self, since: times.Instant, until: times.Instant) -> None:
         """Post the outcomes of that time, complete through its end."""
         ended = self._story.history.frame.filter(pl.col("delivered_at").is_between(since, until))
-        recording.record(self.site, ended.select("order_id", "delivered_at", "cancelled_at"), until)
+        recording.record(
+            self.installation, ended.select("order_id", "delivered_at", "cancelled_at"), until
+        )
 
 
 def _open(folder: Path) -> Installation:
-    return Installation(
+    return Installation.open(
         Settings(database_url=f"sqlite:///{folder}/db", models_dir=folder / "models")
     )

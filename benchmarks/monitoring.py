@@ -46,8 +46,8 @@ def live(
         orders = told.live.filter(pl.col("ordered_at").is_between(since, until, closed="left"))
         lived.place(spoil(orders, names) if spoil else orders)
         if feed:
-            lived.hear(since, until)
-        yield (until - start) / HOUR, monitor.check(lived.site)
+            lived.post_outcomes(since, until)
+        yield (until - start) / HOUR, monitor.check(lived.installation)
 
 
 def detection(told: Story) -> Iterator[list[str]]:
@@ -66,8 +66,8 @@ def detection(told: Story) -> Iterator[list[str]]:
             begins, found = told.start + day * DAY, {}
             with told.installation() as lived:
                 lived.place(told.live.filter(pl.col("ordered_at") < begins))
-                lived.hear(told.start, begins - CHECK_EVERY)
-                lived.hear(begins - CHECK_EVERY, begins)
+                lived.post_outcomes(told.start, begins - CHECK_EVERY)
+                lived.post_outcomes(begins - CHECK_EVERY, begins)
                 for passed, health in live(
                     lived, told, begins, begins + DAY, spoil=spoil, feed=bool(spoil)
                 ):

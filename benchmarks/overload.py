@@ -23,7 +23,7 @@ import httpx
 import numpy as np
 import uvloop
 
-from benchmarks.servers import BenchmarkError, Installation, Server
+from benchmarks.servers import BenchmarkError, Deployment, Server
 from benchmarks.wrk import LOAD_CORE
 from tests.support import orders
 
@@ -139,9 +139,9 @@ def main() -> None:
         "/alerts": ("GET /alerts", None),
     }
     with TemporaryDirectory(prefix="latecall-overload-") as folder:
-        installation, history = Installation(Path(folder)), Path(folder, "history.parquet")
-        installation.run("train", orders.as_file(orders.recent_orders(21), history))
-        with installation.serve() as server:
+        deployment, history = Deployment(Path(folder)), Path(folder, "history.parquet")
+        deployment.run("train", orders.as_file(orders.recent_orders(21), history))
+        with deployment.serve() as server:
             os.sched_setaffinity(0, {LOAD_CORE})
             print(
                 "| Load | Capacity, a second | Really offered | Served, a second "
@@ -150,7 +150,7 @@ def main() -> None:
                 + "|"
             )
             for name, (line, body) in loads.items():
-                figures = measure(server, requests(installation.admin_key, line, body), seconds)
+                figures = measure(server, requests(deployment.admin_key, line, body), seconds)
                 print(f"| {' | '.join([name, *figures])} |", flush=True)
 
 

@@ -117,7 +117,7 @@ def _stop(process: subprocess.Popen[bytes]) -> None:
     process.wait()
 
 
-class Installation:
+class Deployment:
     """A latecall of its own in a scratch folder, on SQLite unless given another database."""
 
     program = Path(sys.executable).with_name("latecall")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks import processes
 from benchmarks.figures import expect
-from benchmarks.servers import Installation
+from benchmarks.servers import Deployment
 
 
 @dataclass(frozen=True)
@@ -20,14 +20,14 @@ class Run:
     output: str
 
 
-def run(installation: Installation, *arguments: str | int | Path) -> Run:
-    words = [str(word) for word in (installation.program, *arguments)]
+def run(deployment: Deployment, *arguments: str | int | Path) -> Run:
+    words = [str(word) for word in (deployment.program, *arguments)]
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         started, megabytes = time.perf_counter(), 0.0
         process = subprocess.Popen(
             words,
-            cwd=installation.folder,
-            env=os.environ | installation.env,
+            cwd=deployment.folder,
+            env=os.environ | deployment.env,
             stdout=output,
             stderr=errors,
         )

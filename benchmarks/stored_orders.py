@@ -1,4 +1,4 @@
-"""Fill an installation with a year of simulated orders, as checkout and agents would have left it.
+"""Fill an deployment with a year of simulated orders, as checkout and agents would have left it.
 
 One simulated week is scored, and then stored week after week under new ids.
 """
@@ -20,11 +20,11 @@ from app.domain.times import DAY, HOUR, MINUTE, Instant
 from app.ml.data.schema import Field
 from app.services.models import train
 from app.services.outcomes import recording
-from app.services.shared import installation as service
+from app.services.shared.installation import Installation
 from app.settings import Settings
 from app.store import state, tables
 from app.store.engine import bulk
-from benchmarks.servers import Installation
+from benchmarks.servers import Deployment
 
 WEEKS = 52
 OPEN_ALERTS = 10_000
@@ -32,7 +32,7 @@ AGENTS = 50
 
 _WEEK = 7 * DAY
 _TRAINING_DAYS = 42
-# Far enough that the queue is still there when the installation is used again.
+# Far enough that the queue is still there when the deployment is used again.
 _OPEN_FOR = 30 * DAY
 _SHARES_OF_RESULTS = {"reached": 0.75, "no_answer": 0.12, "dismissed": 0.03, None: 0.1}
 
@@ -41,36 +41,36 @@ _ALERTED = pl.col("late_probability") >= pl.col("threshold")
 
 def filled(
     folder: Path, database_url: str | None, orders: int, *, open_alerts: int = OPEN_ALERTS
-) -> Installation:
-    """An installation with about that many orders. One that is filled already is left as it is."""
-    installation = Installation(folder, database_url)
-    with opened(installation) as site:
-        if site.current.watermark is None:
-            _fill(site, orders, open_alerts)
-    return installation
+) -> Deployment:
+    """An deployment with about that many orders. One that is filled already is left as it is."""
+    deployment = Deployment(folder, database_url)
+    with opened(deployment) as installation:
+        if installation.state.watermark is None:
+            _fill(installation, orders, open_alerts)
+    return deployment
 
 
 @contextmanager
-def opened(installation: Installation) -> Iterator[service.Installation]:
-    """The installation as the services see it, in this process."""
-    models_dir = installation.folder / "models"
-    site = service.Installation(
-        Settings(database_url=installation.database_url, models_dir=models_dir)
+def opened(deployment: Deployment) -> Iterator[Installation]:
+    """The deployment as the services see it, in this process."""
+    models_dir = deployment.folder / "models"
+    installation = Installation.open(
+        Settings(database_url=deployment.database_url, models_dir=models_dir)
     )
     try:
-        yield site
+        yield installation
     finally:
-        site.database.close()
+        installation.database.close()
 
 
-def describe(installation: Installation) -> str:
-    with opened(installation) as site, site.database.read() as connection:
+def describe(deployment: Deployment) -> str:
+    with opened(deployment) as installation, installation.database.read() as connection:
         orders, alerts = (
             connection.scalar(select(func.max(table.c.id)))
             for table in (tables.orders, tables.alerts)
         )
         version = ".".join(map(str, connection.dialect.server_version_info or ()))
-    name = "SQLite" if site.database.is_sqlite else "PostgreSQL"
+    name = "SQLite" if installation.database.is_sqlite else "PostgreSQL"
     return f"{name} {version} with {orders:,} simulated orders and {alerts:,} alerts."
 
 
@@ -86,37 +86,39 @@ def simulated(orders: int, *, days: int, seed: int = 0) -> pl.DataFrame:
     return simulation.simulate(first_day, days, orders_a_day=orders // days, seed=seed)
 
 
-def _fill(site: service.Installation, orders: int, open_alerts: int) -> None:
+def _fill(installation: Installation, orders: int, open_alerts: int) -> None:
     history = simulation.as_history(simulated(400 * _TRAINING_DAYS, days=_TRAINING_DAYS))
-    manifest = train.train(site, history, source="simulated orders").manifest
+    manifest = train.train(installation, history, source="simulated orders").manifest
     # The year below stands in for the training history, which is therefore not imported.
-    with site.database.write() as connection:
+    with installation.database.write() as connection:
         state.activate(connection, manifest.version, "benchmark", times.now())
-    site.refresh()
+    installation = installation.refreshed()
 
-    week, now = _decided_week(site, orders // WEEKS), times.now()
+    week, now = _decided_week(installation, orders // WEEKS), times.now()
     random = np.random.default_rng(0)
     year = _year(week, now, min(open_alerts, orders // 20))
-    with site.database.write() as connection:
-        if site.database.is_sqlite:
+    with installation.database.write() as connection:
+        if installation.database.is_sqlite:
             connection.exec_driver_sql("PRAGMA cache_size = -1000000")
         for some in year.iter_slices(100_000):
-            _store(connection, site, _lived(site, some, now, random))
-    if not site.database.is_sqlite:
-        with site.database.read() as connection:
+            _store(connection, installation, _lived(installation, some, now, random))
+    if not installation.database.is_sqlite:
+        with installation.database.read() as connection:
             # What autovacuum would have done in the course of the year.
             connection.exec_driver_sql("VACUUM ANALYZE")
-    recording.record(site, week.select("order_id", "delivered_at", "cancelled_at").clear(), now)
+    recording.record(
+        installation, week.select("order_id", "delivered_at", "cancelled_at").clear(), now
+    )
 
 
-def _decided_week(site: service.Installation, orders: int) -> pl.DataFrame:
+def _decided_week(installation: Installation, orders: int) -> pl.DataFrame:
     frame = simulation.as_history(simulated(orders, days=7, seed=1)).frame
-    model = site.active_model()
-    _, features = model.score(frame.to_dict(as_series=False), [None] * frame.height)
+    model = installation.active_model()
+    _, features = model.scorer.score(frame.to_dict(as_series=False), [None] * frame.height)
     return frame.with_columns(
-        late_probability=model.score_frame(frame, frame, times.now()),
-        threshold=site.policy.effective_threshold,
-        policy_version=site.current.policy_version,
+        late_probability=model.scorer.score_frame(frame, frame, times.now()),
+        threshold=installation.policy.effective_threshold,
+        policy_version=installation.state.policy_version,
         model_version=pl.lit(model.version),
         features=pl.Series([row.tobytes() for row in features]),
     )
@@ -136,12 +138,12 @@ def _year(week: pl.DataFrame, now: Instant, open_alerts: int) -> pl.DataFrame:
 
 
 def _lived(
-    site: service.Installation, orders: pl.DataFrame, now: Instant, random: np.random.Generator
+    installation: Installation, orders: pl.DataFrame, now: Instant, random: np.random.Generator
 ) -> pl.DataFrame:
     """With ids, customers and calls. Contact details last as long as the policy keeps them."""
     count = orders.height
     ended = pl.coalesce("delivered_at", "promised_at")
-    kept = ended > now - round(site.policy.contact_retention_days * DAY) + HOUR
+    kept = ended > now - round(installation.policy.contact_retention_days * DAY) + HOUR
     number = pl.lit(pl.Series(random.integers(10**7, size=count))).cast(pl.String).str.zfill(7)
     phone = pl.when(kept).then("+8490" + number)
     core = [Field(name=name, kind="time") for name in ("ordered_at", "promised_at")]
@@ -151,6 +153,7 @@ def _lived(
         .bin.encode("hex")
         .str.extract_all(".{32}")[0],
         decided_at="ordered_at",
+        alert=_ALERTED,
         fields=pl.struct(f.as_sent() for f in (*core, *simulation.FIELDS)).struct.json_encode(),
         phone=phone,
         contact=pl.when(kept).then(
@@ -161,13 +164,13 @@ def _lived(
     )
 
 
-def _store(connection: Connection, site: service.Installation, orders: pl.DataFrame) -> None:
+def _store(connection: Connection, installation: Installation, orders: pl.DataFrame) -> None:
     result, called_at = pl.col("result"), pl.col("ordered_at") + 5 * MINUTE
     resolved = result.is_in(["reached", "dismissed"]).fill_null(False)
     closed = ~resolved & ~pl.col("waiting")
     in_time = pl.col("delivered_at") <= pl.col("promised_at")
     alerts = orders.filter(_ALERTED).with_columns(
-        expected_saving=site.policy.expected_saving(pl.col("late_probability")),
+        expected_saving=installation.policy.expected_saving(pl.col("late_probability")),
         created_at="ordered_at",
         updated_at=pl.when(resolved)
         .then(called_at)
@@ -207,7 +210,7 @@ def _append(connection: Connection, table: Table, frame: pl.DataFrame) -> None:
 def add_options(parser: argparse.ArgumentParser, *, orders: int) -> None:
     add = parser.add_argument
     add("--orders", type=int, default=orders, help="how many to store (default: %(default)s)")
-    add("--folder", type=Path, required=True, help="the installation's; a filled one is reused")
+    add("--folder", type=Path, required=True, help="the deployment's; a filled one is reused")
     add("--database", metavar="URL", help="a PostgreSQL database (default: SQLite in the folder)")
 
 
@@ -215,8 +218,8 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.stored_orders", description=__doc__)
     add_options(parser, orders=1_000_000)
     options = parser.parse_args()
-    installation = filled(options.folder, options.database, options.orders)
-    for name, value in installation.env.items():
+    deployment = filled(options.folder, options.database, options.orders)
+    for name, value in deployment.env.items():
         print(f"export {name}={value}")
 
 

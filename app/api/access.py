@@ -1,4 +1,4 @@
-"""What routes depend on: the service, and a caller with the right role."""
+"""What routes depend on: the runtime, the installation, and a caller with the right role."""
 
 from collections.abc import AsyncIterator
 from contextlib import suppress
@@ -8,7 +8,7 @@ from fastapi import Depends, Path, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import AfterValidator
 
-from app.bootstrap import Service
+from app.bootstrap import Runtime
 from app.domain import text
 from app.domain.access import Caller, Role
 from app.errors import Overloaded, Unavailable
@@ -23,35 +23,38 @@ _under_way: set[int] = set()
 _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 
-async def _service(request: Request) -> AsyncIterator[Service]:
-    """Whatever uses the service may queue for a thread, so that queue is bounded here."""
+async def _runtime(request: Request) -> AsyncIterator[Runtime]:
+    """A request may have to wait for a thread, so the number that wait is limited here."""
     if len(_under_way) >= MOST_UNDER_WAY and not request.scope["path"].startswith(_PROBES):
         raise Overloaded("More requests are waiting than can be served. Try again shortly.")
     _under_way.add(id(request))
     try:
-        yield request.app.state.service
+        yield request.app.state.runtime
     finally:
         _under_way.remove(id(request))
 
 
-TheService = Annotated[Service, Depends(_service, scope="function")]
+TheRuntime = Annotated[Runtime, Depends(_runtime, scope="function")]
 
 
-async def _site(service: TheService) -> Installation:
-    return service.site
+def _installation(runtime: TheRuntime) -> Installation:
+    """One view for the whole request."""
+    # With the database away, known keys still get /metrics and a truthful 503.
+    with suppress(Unavailable):
+        runtime.live.refresh()
+    return runtime.live.latest
 
 
-Site = Annotated[Installation, Depends(_site)]
+TheInstallation = Annotated[Installation, Depends(_installation)]
 
 
 def role(*roles: Role) -> Any:
     """Lets in these roles, and operations."""
 
-    def caller(site: Site, credentials: _Bearer) -> Caller:
-        # With the database away, known keys still get /metrics and a truthful 503.
-        with suppress(Unavailable):
-            site.refresh()
-        known = access.authenticate(site, credentials.credentials if credentials else None)
+    async def caller(installation: TheInstallation, credentials: _Bearer) -> Caller:
+        known = access.authenticate(
+            installation.state, credentials.credentials if credentials else None
+        )
         known.require(*roles)
         return known
 

@@ -8,7 +8,7 @@ from fastapi.openapi.utils import get_openapi
 from pydantic import BaseModel, TypeAdapter
 
 from app.api.problems import MEDIA_TYPE, Problem
-from app.bootstrap import Service
+from app.bootstrap import Runtime
 from app.ml.registry.model import Model
 from app.services.shared.bodies import UploadOptions
 from app.services.shared.order_schema import example_order, order_type
@@ -42,7 +42,7 @@ def json_or_file_body(body: type[BaseModel], form_fields: type[BaseModel]) -> di
     return described
 
 
-def describe(api: FastAPI, service: Service) -> None:
+def describe(api: FastAPI, runtime: Runtime) -> None:
     @lru_cache(maxsize=1)
     def without_order() -> dict[str, Any]:
         document = get_openapi(
@@ -61,8 +61,8 @@ def describe(api: FastAPI, service: Service) -> None:
         return document
 
     def document() -> dict[str, Any]:
-        model, base = service.checkout.model, without_order()
-        order = _order(model, service.site.policy.timezone) if model else _ANY_ORDER
+        model, base = runtime.checkout.model, without_order()
+        order = _order(model, runtime.live.latest.policy.timezone) if model else _ANY_ORDER
         schemas = base["components"]["schemas"] | {"Order": order}
         return base | {"components": base["components"] | {"schemas": schemas}}
 

@@ -38,13 +38,15 @@ def add_model(
     from app.cli import show
     from app.services.models import versions
 
-    site = o.installation()
-    version = versions.add(site, pipeline, o.upload(sample, file_options)).version
-    if activate or site.current.model_version is None:
-        versions.activate(site, version, by=o.user())
+    installation = o.installation()
+    version = versions.add(installation, pipeline, o.upload(sample, file_options)).version
+    versions.activate_new(installation, version, by=o.user(), asked=activate)
+    installation = installation.refreshed()
     if as_json:
-        return show.document({"model_version": version, **dict(versions.summary(site, version))})
-    return show.next_step(site, version)
+        return show.document(
+            {"model_version": version, **dict(versions.summary(installation, version))}
+        )
+    return show.next_step(installation, version)
 
 
 @models.command("compare")
@@ -58,13 +60,14 @@ def compare_models(
     from app.cli import show
     from app.services.models import versions
 
-    site = o.installation()
-    compared = versions.compare(site, a, b)
+    installation = o.installation()
+    compared = versions.compare(installation, a, b)
     if activate and compared.cheaper == compared.b:
-        versions.activate(site, compared.b, by=o.user())
+        versions.activate(installation, compared.b, by=o.user())
+        installation = installation.refreshed()
     if as_json:
-        return show.document({**vars(compared), "active": site.current.model_version})
-    return show.comparison(compared, active=site.current.model_version)
+        return show.document({**vars(compared), "active": installation.state.model_version})
+    return show.comparison(compared, active=installation.state.model_version)
 
 
 @models.command("activate")
@@ -76,8 +79,9 @@ def activate_model(
     from app.cli import show
     from app.services.models import versions
 
-    site = o.installation()
-    show.next_step(site, versions.activate(site, version, by=o.user(), force=force).version)
+    installation = o.installation()
+    active = versions.activate(installation, version, by=o.user(), force=force)
+    show.next_step(installation.refreshed(), active.version)
 
 
 @keys.command("create")
@@ -101,7 +105,7 @@ def list_keys(as_json: o.Json = False) -> None:
     from app.services.admin import access
     from app.store.keys import Key
 
-    found = access.list_keys(o.installation(create=False))
+    found = access.list_keys(o.installation(create=False).database)
     return show.document({"items": found}, dict[str, list[Key]]) if as_json else show.keys(found)
 
 
@@ -111,7 +115,7 @@ def revoke_key(name: str) -> None:
     from app.cli import show
     from app.services.admin import access
 
-    access.revoke_key(o.installation(), name)
+    access.revoke_key(o.installation().database, name)
     show.say(f"Revoked {name}.")
 
 

@@ -30,14 +30,14 @@ def train(
     from app.services.models import train, versions
     from app.services.shared.bodies import read_json
 
-    site = o.installation()
+    installation = o.installation()
     sample = read_json(like.read_bytes(), str(like)) if like else None
     if like and not isinstance(sample, dict):
         raise BadInput.at("like", f"{like} must hold one order, as a JSON object")
     with show.progress("Reading") as progress:
         source = o.upload(file, file_options) if file else None
         history = train.read(
-            site,
+            installation,
             source,
             timezone=file_options["timezone"],
             drop=drop or (),
@@ -45,16 +45,16 @@ def train(
             until=until,
         )
         trained = train.train(
-            site, history, source=file.name if file else "stored orders", progress=progress
+            installation, history, source=file.name if file else "stored orders", progress=progress
         )
         refusal = None
-        if activate or site.refresh().model_version is None:
-            progress("Activating", 1)
-            try:
-                versions.activate(site, trained.manifest.version, by=o.user())
-            except LatecallError as error:
-                refusal = error
-    show.trained(site, trained, as_json=as_json)
+        progress("Saving", 1)
+        try:
+            version = trained.manifest.version
+            versions.activate_new(installation, version, by=o.user(), asked=activate)
+        except LatecallError as error:
+            refusal = error
+    show.trained(installation.refreshed(), trained, as_json=as_json)
     if refusal:
         raise refusal
 
@@ -106,17 +106,17 @@ def evaluate(
     thresholds = threshold or []
     given["threshold"] = thresholds[0] if len(thresholds) == 1 else None
     given["thresholds"] = thresholds or None
-    site, options = o.installation(create=False), validated(Options, given)
+    installation, options = o.installation(create=False), validated(Options, given)
     source = o.upload(file, file_options)
     if report:
         from app.console.document import write_document
         from app.services.evaluation.explorer import study_file
 
-        study = study_file(site, source, options)
-        write_document(site, study, report, subject=file.name, language=language)
+        study = study_file(installation, source, options)
+        write_document(installation, study, report, subject=file.name, language=language)
         evaluation = study.evaluation
     else:
-        evaluation = evaluate_file(site, source, options)
+        evaluation = evaluate_file(installation, source, options)
     return show.document(evaluation) if as_json else show.evaluation(evaluation)
 
 
@@ -135,12 +135,14 @@ def backtest(
     from app.files.export import format_of, write_table
     from app.services.models.backtest import backtest
 
-    site, out_format = o.installation(create=False), predictions and format_of(predictions)
+    installation, out_format = o.installation(create=False), predictions and format_of(predictions)
     with show.progress("Reading") as progress:
         source = o.upload(file, file_options)
-        figures, scores = backtest(site, source, start, until, drop=drop or (), progress=progress)
+        figures, scores = backtest(
+            installation, source, start, until, drop=drop or (), progress=progress
+        )
     if predictions and out_format:
-        write_table(scores, predictions, out_format, site.policy.timezone)
+        write_table(scores, predictions, out_format, installation.policy.timezone)
     return show.document(figures) if as_json else show.backtest(figures)
 
 

@@ -81,7 +81,7 @@ def installation(*, create: bool = True) -> "Installation":
     """A command that only reads leaves no new database behind in the folder where it ran."""
     from app.services.shared.installation import Installation
 
-    return Installation(settings()) if create else Installation.to_read(settings())
+    return Installation.open(settings()) if create else Installation.open_to_read(settings())
 
 
 def user() -> str:

@@ -40,10 +40,10 @@ def serve(
 
     from app.services.admin import access
 
-    site = o.installation()
-    if key := access.create_first_key(site):
+    installation = o.installation()
+    if key := access.create_first_key(installation):
         typer.echo(f"Your first ops key, shown only now: {key}")
-    site.database.close()
+    installation.database.close()
     typer.echo(f"Serving on http://{host}:{port} (console at /, API reference at /docs)")
     with TemporaryDirectory(prefix="latecall-metrics-") as shared_metrics:
         if workers > 1:
@@ -79,16 +79,21 @@ def demo(port: Port = 8000) -> None:
             admin_key=None,
             simulated=True,
         )
-        site, url, stopping = Installation(settings), f"http://127.0.0.1:{port}", Event()
-        history = business.set_up(site)
-        key = access.create_key(site, name="demo", role=Role.OPS)
+        installation, url, stopping = (
+            Installation.open(settings),
+            f"http://127.0.0.1:{port}",
+            Event(),
+        )
+        history = business.set_up(installation)
+        key = access.create_key(installation, name="demo", role=Role.OPS)
+        installation = installation.refreshed()
         server = uvicorn.Server(uvicorn.Config(create_app(settings), port=port, **_SERVER))
         logging.getLogger("app").setLevel(logging.WARNING)
 
         def open_for_business() -> None:
             while not server.started:
                 stopping.wait(0.02)
-            show.demo(site, url, key, sign_in_links.issue(site, key))
+            show.demo(installation, url, key, sign_in_links.issue(installation, key))
             business.keep_busy(OrderSystem(url, key), history, stopping)
 
         Thread(target=open_for_business, daemon=True).start()

@@ -54,18 +54,21 @@ def progress(first_stage: str) -> Iterator[Callable[[str, float], None]]:
         bar.update(task, description="Done", completed=1)
 
 
-def trained(site: Installation, result: "Trained", *, as_json: bool) -> None:
+def trained(installation: Installation, result: "Trained", *, as_json: bool) -> None:
     manifest, notes = result.manifest, list(result.warnings)
-    if manifest.timezone != site.policy.timezone:
+    if manifest.timezone != installation.policy.timezone:
         notes.append(
             f"This model's time zone is {manifest.timezone}, but checkout's times with no offset "
-            f"are read in the policy's, {site.policy.timezone}. PATCH /policy changes that."
+            f"are read in the policy's, {installation.policy.timezone}. PATCH /policy changes that."
         )
     warnings(notes)
     if as_json:
         told = {"orders", "late", "pending", "columns", "recipe", "timezone", "validation"}
         return document(
-            {"model_version": manifest.version, "active": _is_active(site, manifest.version)}
+            {
+                "model_version": manifest.version,
+                "active": _is_active(installation, manifest.version),
+            }
             | manifest.model_dump(include=told)
             | {"cancelled": result.cancelled, "candidates": result.candidates, "warnings": notes}
         )
@@ -82,11 +85,11 @@ def trained(site: Installation, result: "Trained", *, as_json: bool) -> None:
         since = f" from {_day(held_out.since, manifest.timezone)}" if held_out.since else ""
         say(f"\nOn the last {held_out.orders:,} orders{since}, held out from training:")
         _rows({_NAMES[name]: row for name, row in held_out.rows.items()}, held_out.currency)
-    return next_step(site, manifest.version)
+    return next_step(installation, manifest.version)
 
 
-def next_step(site: Installation, version: str) -> None:
-    if _is_active(site, version):
+def next_step(installation: Installation, version: str) -> None:
+    if _is_active(installation, version):
         say(f"Model {version} is active.")
     else:
         say(f"Model {version} is saved. To serve it: latecall models activate {version}")
@@ -161,8 +164,8 @@ def keys(found: Sequence[Key]) -> None:
     _table(["name", "role", "created"], rows, numbers_from=3)
 
 
-def demo(site: Installation, url: str, key: str, sign_in_token: str) -> None:
-    order = json.dumps(example_order(site.active_model().manifest), ensure_ascii=False)
+def demo(installation: Installation, url: str, key: str, sign_in_token: str) -> None:
+    order = json.dumps(example_order(installation.active_model().manifest), ensure_ascii=False)
     say(
         "\nThe demo is running. Its data is simulated, and is deleted when you press Ctrl+C.\n\n"
         f"  Console        {url}/console/sign-in#once={sign_in_token}\n"
@@ -173,8 +176,8 @@ def demo(site: Installation, url: str, key: str, sign_in_token: str) -> None:
     )
 
 
-def _is_active(site: Installation, version: str) -> bool:
-    return site.current.model_version == version
+def _is_active(installation: Installation, version: str) -> bool:
+    return installation.state.model_version == version
 
 
 def _rows(rows: Mapping[str, Row], currency: str) -> None:

@@ -1,7 +1,7 @@
 """Sending a history's orders and outcomes to a running service, in the order that they happened."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import polars as pl
@@ -10,14 +10,13 @@ from app.client.order_system import OrderSystem
 from app.domain import times
 from app.domain.lateness import ENDED
 from app.domain.period import Period
+from app.domain.progress import Progress
 from app.errors import BadInput, NoModel
 from app.ml.data.history import History
 from app.ml.data.schema import CORE, Field
 from app.ml.reading.histories import read_orders
 from app.services.shared.bodies import Upload
 from app.services.shared.installation import NO_MODEL
-
-Progress = Callable[[str, float], None]
 
 _LONGEST_TICK = times.HOUR
 _OUTCOMES_A_REQUEST = 100_000
@@ -57,7 +56,7 @@ def _replay(
     still_open = earlier.filter(ENDED.is_null() | (period.start < ENDED))
     ending = pl.concat([still_open, placed]).filter(end >= ENDED).sort(ENDED)
 
-    # Speaking of them makes the service follow them past the end of their training file.
+    # Post an empty outcome for each, so that the live watermark applies to it.
     news = [{"order_id": order_id, "delivered_at": None} for order_id in still_open["order_id"]]
     service.post_outcomes(news, complete_through=None)
     sent, results = 0, []

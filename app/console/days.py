@@ -6,7 +6,7 @@ from typing import Annotated
 
 from fastapi import Depends, Query
 
-from app.api.access import Site
+from app.api.access import TheInstallation
 from app.domain import times
 from app.domain.period import Period
 from app.errors import BadInput
@@ -32,18 +32,18 @@ class Chosen:
 
 
 def _chosen(
-    site: Site,
+    installation: TheInstallation,
     start: Annotated[str, Query(alias="from")] = "",
     end: Annotated[str, Query(alias="to")] = "",
 ) -> Chosen:
-    zone, latest = site.policy.timezone, spans.latest_day(site)
+    zone, latest = installation.policy.timezone, spans.latest_day(installation)
 
     def day(field: str, text: str) -> date:
         with BadInput.naming(field):
             return times.local_day(times.parse_time(text, zone), zone)
 
     last = day("last day", end) if end else latest
-    span = Span(day("first day", start), last) if start else spans.usual(site, last)
+    span = Span(day("first day", start), last) if start else spans.usual(installation, last)
     if span.last < span.first:
         raise BadInput.at("to", "is before from")
     presets = {days: Span.ending(latest, days) for days in _PRESETS}

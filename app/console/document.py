@@ -13,23 +13,23 @@ from app.services.shared.installation import Installation
 _STYLES = ("base.css", "panels.css", "figures.css")
 
 
-def document(site: Installation, study: Study, *, subject: str, language: Language) -> str:
-    zone = site.policy.timezone
+def document(installation: Installation, study: Study, *, subject: str, language: Language) -> str:
+    zone = installation.policy.timezone
     return render(
         "document.html",
         Formats(language, zone, study.evaluation.costs.currency),
         study=study,
         subject=subject,
         written=times.local_day(times.now(), zone),
-        simulated=site.settings.simulated,
+        simulated=installation.settings.simulated,
         styles="".join((STATIC / name).read_text("utf-8") for name in _STYLES),
     )
 
 
 def write_document(
-    site: Installation, study: Study, out: Path, *, subject: str, language: Language
+    installation: Installation, study: Study, out: Path, *, subject: str, language: Language
 ) -> None:
     try:
-        out.write_text(document(site, study, subject=subject, language=language), "utf-8")
+        out.write_text(document(installation, study, subject=subject, language=language), "utf-8")
     except OSError as error:
         raise BadInput(f"Cannot write {out}: {error.strerror}.") from None

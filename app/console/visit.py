@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 from fastapi import Depends, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 
-from app.bootstrap import Service
+from app.bootstrap import Runtime
 from app.console import protection
 from app.console.formats import Formats
 from app.console.language import choose
@@ -20,8 +20,8 @@ from app.services.admin import access
 class Visit:
     def __init__(self, request: Request) -> None:
         self.request = request
-        self.service: Service = request.app.state.service
-        self.site = self.service.site
+        self.runtime: Runtime = request.app.state.runtime
+        self.installation = self.runtime.live.latest
         self.language = choose(
             request.query_params.get("lang"),
             cookie(request, protection.LANGUAGE),
@@ -58,10 +58,10 @@ class Visit:
 
     @property
     def formats(self) -> Formats:
-        return self.formats_in(self.site.policy.currency)
+        return self.formats_in(self.installation.policy.currency)
 
     def formats_in(self, currency: str) -> Formats:
-        return Formats(self.language, self.site.policy.timezone, currency)
+        return Formats(self.language, self.installation.policy.timezone, currency)
 
     def link(self, page: str, **query: Any) -> str:
         given = urlencode({name: value for name, value in query.items() if value})
@@ -87,8 +87,8 @@ class Visit:
         return RedirectResponse(self.link(page, **query), status_code=303)
 
     def identify(self) -> Caller:
-        self.site.refresh()
-        caller = access.signed_in(self.site, cookie(self.request, protection.SESSION))
+        self.installation = self.runtime.live.refresh()
+        caller = access.signed_in(self.installation, cookie(self.request, protection.SESSION))
         self.request.state.caller = caller
         return caller
 

@@ -7,26 +7,25 @@ from itertools import count
 from threading import Event
 from typing import Any
 
-import orjson
 import polars as pl
 
 from app.client import replay
 from app.client.order_system import OrderSystem
 from app.demo import simulation
 from app.domain import times
-from app.domain.alerts import Alert
-from app.domain.alerts import Event as AlertEvent
+from app.domain.alerts import Alert, AlertEvent
+from app.domain.policy import Policy
 from app.domain.times import DAY, MINUTE, SECOND, Instant
 from app.errors import LatecallError
 from app.ml.data.history import History
-from app.services.checkout.deciding import new_alert, phone_of
-from app.services.checkout.intake import Intake
+from app.services.calls import queue
+from app.services.checkout import deciding
+from app.services.checkout.capacity import Capacity
+from app.services.checkout.scoring import ScoredOrder, ServingModel, snapshot_of_each
 from app.services.models import train, versions
 from app.services.outcomes import recording
 from app.services.shared.installation import Installation
-from app.store import alerts, orders
-from app.store.alerts import Raised
-from app.store.orders import Decided, Outcome
+from app.store import alerts
 
 log = logging.getLogger(__name__)
 
@@ -36,18 +35,21 @@ _SECONDS_BETWEEN_ORDERS = 8
 _FIRST_ORDERS = 30
 
 
-def set_up(site: Installation) -> History:
+def set_up(installation: Installation) -> History:
     """Returns the simulated orders, with today's that are still to come."""
     now = times.now()
     days = _TRAINING_DAYS + _LIVE_DAYS
     first_day = times.local_day(now, simulation.TIMEZONE) - timedelta(days=days)
     history = simulation.as_history(simulation.simulate(first_day, days + 1))
     went_live = times.day_start(first_day + timedelta(days=_TRAINING_DAYS), simulation.TIMEZONE)
-    trained = train.train(site, history.known_at(went_live), source="simulated orders")
-    versions.activate(site, trained.manifest.version, by="demo")
-    _live_through(site, history, went_live, now)
+    trained = train.train(installation, history.known_at(went_live), source="simulated orders")
+    versions.activate(installation, trained.manifest.version, by="demo")
+    installation = installation.refreshed()
+    placed = history.frame.filter(pl.col("ordered_at").is_between(went_live, now))
+    _check_out(installation, history, placed)
+    _make_calls(installation, placed, now)
     ended = history.frame.filter(pl.col("delivered_at").is_between(went_live, now))
-    recording.record(site, ended.select("order_id", "delivered_at", "cancelled_at"), now)
+    recording.record(installation, ended.select("order_id", "delivered_at", "cancelled_at"), now)
     return history
 
 
@@ -75,42 +77,31 @@ def keep_busy(service: OrderSystem, history: History, stopping: Event) -> None:
             return
 
 
-def _live_through(site: Installation, history: History, start: Instant, now: Instant) -> None:
-    """Store what checkout and the call centre would have stored, each at its own time."""
-    model, policy = site.active_model(), site.policy
-    intake, frame = Intake(model.manifest), history.frame
-    placed = frame.filter(pl.col("ordered_at").is_between(start, now))
-    sent = replay.orders_of(placed, history.fields)
-    read = [intake.read(_as_checkout_sends(order), policy.timezone, now) for order in sent]
-    as_of = [model.as_of(order.ordered_at, now) for order in read]
-    moments = sorted({moment for moment in as_of if moment})
-    taken = dict(zip(moments, model.snapshots(frame, moments) if moments else (), strict=True))
-    scores, features = model.score(intake.columns(read)[0], [taken.get(at or 0) for at in as_of])
-
-    decisions, raised, events = [], [], []
-    for order, score, row, delivered_at in zip(
-        read, scores.tolist(), features, placed["delivered_at"], strict=True
-    ):
-        contact = orjson.dumps(order.contact).decode()
-        decided = Decided(
-            str(order.order_id), order.ordered_at, order.promised_at, order.ordered_at, score,
-            policy.effective_threshold, None, site.current.policy_version, model.version, None,
-            order.stored, contact,
-        )  # fmt: skip
-        decisions.append(decided)
-        if decided.alert:
-            alert = new_alert(decided, Outcome(None, None), policy, order.ordered_at)
-            events += [(alert, event) for event in _worked(site, alert, delivered_at, now)]
-            raised.append(Raised(alert, phone_of(contact, policy), row.tobytes()))
-    with site.database.write() as connection:
-        orders.add(connection, decisions, {})
-        alerts.add(connection, raised)
-        alerts.add_events(connection, events)
+def _check_out(installation: Installation, history: History, placed: pl.DataFrame) -> None:
+    """Put past orders through checkout's own steps, each at the time that it was placed."""
+    serving, zone, now = ServingModel.of(installation.active_model()), history.timezone, times.now()
+    sent = [_as_checkout_sends(order) for order in replay.orders_of(placed, history.fields)]
+    orders = [serving.intake.read(order, zone, now) for order in sent]
+    wanted = serving.snapshot_times(orders, now)
+    moments = sorted(set(wanted.values()))
+    taken = serving.model.scorer.snapshots(history.frame, moments) if moments else []
+    snapshots = snapshot_of_each(orders, wanted, dict(zip(moments, taken, strict=True)))
+    scored = [each for each in serving.score(orders, snapshots, zone) if type(each) is ScoredOrder]
+    deciding.store(installation, Capacity(), scored, simulated_time=lambda order: order.ordered_at)
 
 
-def _worked(
-    site: Installation, alert: Alert, delivered_at: Instant, now: Instant
-) -> list[AlertEvent]:
+def _make_calls(installation: Installation, placed: pl.DataFrame, now: Instant) -> None:
+    delivered = dict(placed.select("order_id", "delivered_at").iter_rows())
+    with installation.database.write() as connection:
+        changes = [
+            (alert, event)
+            for alert in alerts.of_orders(connection, list(delivered))
+            for event in _calls(installation.policy, alert, delivered[alert.order_id], now)
+        ]
+        queue.record(installation, connection, changes)
+
+
+def _calls(policy: Policy, alert: Alert, delivered_at: Instant, now: Instant) -> list[AlertEvent]:
     """Most customers are rung within minutes. The last half hour's are left for the visitor."""
     luck = random.Random(alert.order_id)
     agent, at = f"simulated-agent-{luck.randint(1, 4)}", alert.created_at
@@ -120,15 +111,13 @@ def _worked(
         at = max(at, alert.retry_at or 0) + luck.randint(60, 600) * SECOND
         if at > min(end, now - 30 * MINUTE):
             break
-        events.append(alert.claim(agent, site.policy, at))
+        events.append(alert.claim(agent, policy, at))
         at += MINUTE
         result: Any = luck.choices(["reached", "no_answer", "dismissed"], [82, 15, 3])[0]
-        events.append(alert.resolve(agent, result, site.policy, at))
+        events.append(alert.resolve(agent, result, policy, at))
     if end < now:
         events.append(alert.close("delivered" if end == delivered_at else "expired", end))
-    made = [event for event in events if event]
-    alert.updated_at = made[-1].at if made else alert.created_at
-    return made
+    return [event for event in events if event]
 
 
 def _as_checkout_sends(order: dict[str, Any]) -> dict[str, Any]:

@@ -8,20 +8,21 @@ from app.errors import Unauthenticated
 from app.services.admin import access
 from app.services.shared.installation import Installation
 from app.store import keys
+from app.store.engine.database import Database
 
 
-def issue(site: Installation, key: str) -> str:
-    access.authenticate(site, key)
+def issue(installation: Installation, key: str) -> str:
+    access.authenticate(installation.state, key)
     token = token_urlsafe(24)
-    with site.database.write() as connection:
+    with installation.database.write() as connection:
         keys.open_session(connection, _stored(token), fingerprint(key), _end_of_session())
     return token
 
 
-def redeem(site: Installation, token: str) -> str:
+def redeem(database: Database, token: str) -> str:
     """A session's token, in exchange for the link's."""
     session = token_urlsafe(32)
-    with site.database.write() as connection:
+    with database.write() as connection:
         if not (key := keys.session_key(connection, _stored(token), times.now())):
             raise Unauthenticated("This link has been used, or has run out. Sign in with a key.")
         keys.close_session(connection, _stored(token), times.now())

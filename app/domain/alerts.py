@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
 
+from app.domain.outcomes import Outcome
 from app.domain.policy import Policy
 from app.domain.times import MINUTE, Instant, Timestamp, to_text
 from app.errors import Conflict
@@ -15,7 +16,7 @@ IN_QUEUE: tuple[Status, ...] = ("open", "claimed")
 
 
 @dataclass(frozen=True, slots=True)
-class Event:
+class AlertEvent:
     """Who did what, and when. With no `agent`, the clock or the order system did it."""
 
     at: Timestamp
@@ -43,32 +44,32 @@ class Alert:
     result: Result | None = None
     closed_reason: ClosedReason | None = None
 
-    def catch_up(self, now: Instant) -> Event | None:
+    def catch_up(self, now: Instant) -> AlertEvent | None:
         """Apply what the passing of time has done."""
         if self.promised_at is not None and self.promised_at < now:
             return self.close("expired", now)
         if self.lease_expires_at is not None and self.lease_expires_at <= now:
             holder = self.agent
             self._reopen()
-            return Event(now, "lease_expired", holder)
+            return AlertEvent(now, "lease_expired", holder)
         return None
 
-    def claim(self, agent: str, policy: Policy, now: Instant) -> Event:
+    def claim(self, agent: str, policy: Policy, now: Instant) -> AlertEvent:
         self._must_be_free_for(agent)
         action = "renewed" if self.status == "claimed" else "claimed"
         self.status, self.agent = "claimed", agent
         self.lease_expires_at = now + round(policy.lease_minutes * MINUTE)
-        return Event(now, action, agent)
+        return AlertEvent(now, action, agent)
 
-    def release(self, agent: str, now: Instant) -> Event | None:
+    def release(self, agent: str, now: Instant) -> AlertEvent | None:
         self._must_be_free_for(agent)
         if self.status == "open":
             return None
         self._reopen()
-        return Event(now, "released", agent)
+        return AlertEvent(now, "released", agent)
 
     def has_result(
-        self, agent: str, result: Result, attempt: int | None, history: list[Event]
+        self, agent: str, result: Result, attempt: int | None, history: list[AlertEvent]
     ) -> bool:
         """Whether this only repeats the last result. Unanswered calls differ by their number."""
         calls = [(e.agent, e.action) for e in history if e.action in get_args(Result)]
@@ -85,7 +86,7 @@ class Alert:
         *,
         note: str | None = None,
         retry_at: Instant | None = None,
-    ) -> Event:
+    ) -> AlertEvent:
         # A call that was under way when the alert closed was still made, and still cost money.
         overtaken = self.status == "closed" and self.agent == agent
         if not overtaken:
@@ -95,34 +96,34 @@ class Alert:
         self.agent = self.lease_expires_at = self.retry_at = None
         if not overtaken:
             self._move_on(agent, policy, retry_at or now + round(policy.retry_minutes * MINUTE))
-        return Event(now, result, agent, note)
+        return AlertEvent(now, result, agent, note)
 
-    def close(self, reason: ClosedReason, now: Instant) -> Event | None:
+    def close(self, reason: ClosedReason, now: Instant) -> AlertEvent | None:
         if self.status not in IN_QUEUE:
             return None
         self.status, self.closed_reason = "closed", reason
         self.lease_expires_at = self.retry_at = None
-        return Event(now, reason)
+        return AlertEvent(now, reason)
 
-    def hear(self, ended: ClosedReason | None, now: Instant) -> Event | None:
-        """Of the order's outcome; None if the one that was reported has been taken back."""
-        if ended:
-            return self.close(ended, now)
+    def apply_outcome(self, outcome: Outcome, now: Instant) -> AlertEvent | None:
+        """Closes the alert of an order that has ended, and reopens it if that is taken back."""
+        if outcome.ending:
+            return self.close(outcome.ending, now)
         if self.closed_reason not in ("delivered", "cancelled") or not self._is_unwarned():
             return None
         self._reopen()
-        return Event(now, "outcome_retracted")
+        return AlertEvent(now, "outcome_retracted")
 
-    def move_promise(self, promise: Instant, by: str, now: Instant, *, ended: bool) -> Event:
+    def move_promise(self, promise: Instant, by: str, now: Instant, *, ended: bool) -> AlertEvent:
         self.promised_at = promise
         if self.closed_reason == "expired" and promise > now and self._is_unwarned() and not ended:
             self._reopen()
-        return Event(now, "promise_moved", by)
+        return AlertEvent(now, "promise_moved", by)
 
-    def correct_contact(self, by: str, now: Instant) -> Event:
+    def correct_contact(self, by: str, now: Instant) -> AlertEvent:
         """A new number is worth trying at once."""
         self.retry_at = None
-        return Event(now, "contact_changed", by)
+        return AlertEvent(now, "contact_changed", by)
 
     def _move_on(self, agent: str, policy: Policy, retry_at: Instant) -> None:
         if self.result != "no_answer":
@@ -146,9 +147,3 @@ class Alert:
         if self.lease_expires_at is not None and self.agent != agent:
             until = to_text(self.lease_expires_at)
             raise Conflict(f"{self.agent} holds this alert until {until}. Take the next one.")
-
-
-def ended_by(delivered_at: Instant | None, cancelled_at: Instant | None) -> ClosedReason | None:
-    if delivered_at is not None:
-        return "delivered"
-    return None if cancelled_at is None else "cancelled"

@@ -4,14 +4,16 @@ An order gets a call when fewer better orders are expected in the rest of the da
 left. The past week says what to expect, and the last few hours say how today differs from it.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from datetime import date
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from app.domain.times import DAY, HOUR, MINUTE
+from app.domain.times import DAY, HOUR, MINUTE, Instant, day_start, local_day
 
 SLOT = 15 * MINUTE
 
@@ -19,9 +21,9 @@ _SLOTS = 25 * HOUR // SLOT
 _RECENT_SLOTS = 5 * HOUR // SLOT
 _SAMPLE = 10_000
 _FADING = 0.8
-# The share of a usual day's risk that a difference must outweigh before it is believed.
-_DOUBT = 0.1
-# A marginal call gains little, and running out before a storm loses much.
+# Today counts as worse or better than usual only once it differs by this share of a day's risk.
+_PRIOR_SHARE = 0.1
+# Expect a little more than usual: a marginal call gains little, and running out early loses much.
 _CAUTION = 1.2
 
 
@@ -74,7 +76,7 @@ class DayBudget:
     demand: Demand | None
     control_share: float = 0
 
-    def worth_a_call(self, time_of_day: int, probability: float) -> bool:
+    def allows(self, time_of_day: int, probability: float) -> bool:
         calls_left = self.cap - self.day.alerts
         if self.demand is None:
             # With nothing to judge by, the calls are spread evenly over the hours.
@@ -87,5 +89,27 @@ class DayBudget:
 
     def _worse_than_usual(self, demand: Demand, slot: int) -> float:
         recent = slice(max(slot - _RECENT_SLOTS, 0), slot)
-        doubt = _DOUBT * demand.risk.sum() + 1e-9
-        return float((self.day.risk[recent].sum() + doubt) / (demand.risk[recent].sum() + doubt))
+        prior = _PRIOR_SHARE * demand.risk.sum() + 1e-9
+        return float((self.day.risk[recent].sum() + prior) / (demand.risk[recent].sum() + prior))
+
+
+class CallBudget:
+    """The budget of each business day, which is made when the day is first asked about."""
+
+    def __init__(self, of_day: Callable[[date], DayBudget], zone: str) -> None:
+        self._of_day = cache(of_day)
+        self._zone = zone
+
+    def allows(self, at: Instant, probability: float) -> bool:
+        budget, time_of_day = self._place(at)
+        return budget.allows(time_of_day, probability)
+
+    def record(self, at: Instant, excess: float, *, alert: bool) -> None:
+        """Count an order whose probability was over the threshold by `excess`."""
+        budget, time_of_day = self._place(at)
+        budget.day.risk[time_of_day // SLOT] += excess
+        budget.day.alerts += alert
+
+    def _place(self, at: Instant) -> tuple[DayBudget, int]:
+        day = local_day(at, self._zone)
+        return self._of_day(day), at - day_start(day, self._zone)

@@ -55,7 +55,9 @@ class Policy(Costs):
             faults = [{**fault, "loc": fault["loc"] or ("cost_fn",)} for fault in error.errors()]
             raise BadInput.of(faults) from None
 
-    def leaves_alone(self, order_id: str, salt: bytes) -> bool:
-        """Whether the order is in the control group: as good as random, and never changing."""
+    def in_control_group(self, order_id: str, salt: bytes) -> bool:
+        """The answer is as good as random, and always the same for one order."""
+        if not self.control_share:
+            return False
         digest = blake2b(order_id.encode(), key=salt, digest_size=8).digest()
         return int.from_bytes(digest) < self.control_share * 2**64

@@ -10,35 +10,39 @@ from app.errors import Unavailable
 from app.services.calls import orders, queue
 from app.services.checkout.checkout import Checkout
 from app.services.evaluation import monitor
-from app.services.shared.installation import Installation
+from app.services.shared.installation import LiveInstallation
 from app.services.shared.workers import Workers
-from app.services.webhooks.dispatcher import Couriers
+from app.services.webhooks.dispatcher import WebhookDispatcher
 
 log = logging.getLogger(__name__)
 
 
 class Housekeeping:
-    def __init__(self, site: Installation, checkout: Checkout, workers: Workers) -> None:
-        self._site = site
+    def __init__(self, live: LiveInstallation, checkout: Checkout, workers: Workers) -> None:
+        self._live = live
         self._checkout = checkout
         self._workers = workers
         self._stopping = Event()
-        self._couriers = Couriers(site, self._stopping)
+        self._webhooks = WebhookDispatcher(live, self._stopping)
 
     def start(self) -> None:
-        site, checkout = self._site, self._checkout
+        live, checkout = self._live, self._checkout
         self._every(
-            0.25, site.refresh, checkout.follow_active_model, self._couriers.follow_webhooks
+            0.25, live.refresh, checkout.follow_active_model, self._webhooks.follow_webhooks
         )
-        self._every(1, lambda: queue.catch_up(site), checkout.store_refusals)
-        self._every(5, lambda: orders.erase_expired_contacts(site), checkout.capacity.look_ahead)
+        self._every(1, lambda: queue.catch_up(live.latest), checkout.store_refusals)
+        self._every(
+            5,
+            lambda: orders.erase_expired_contacts(live.latest),
+            lambda: checkout.capacity.read_ahead(live.latest),
+        )
         self._every(30, self._check_health)
         self._every(1, _stop_if_orphaned)
         Thread(target=self._warm_a_worker, daemon=True).start()
 
     def stop(self) -> None:
         self._stopping.set()
-        self._couriers.finish()
+        self._webhooks.finish()
 
     def _warm_a_worker(self) -> None:
         """It takes a second to start, which the first report should not have to wait for."""
@@ -46,7 +50,7 @@ class Housekeeping:
             self._workers.submit(monitor.is_due)
 
     def _check_health(self) -> None:
-        if self._site.current.model_version and monitor.is_due(self._site):
+        if self._live.latest.state.model_version and monitor.is_due(self._live.latest):
             self._workers.submit(monitor.check).result()
 
     def _every(self, seconds: float, *chores: Callable[[], object]) -> None:
@@ -69,6 +73,6 @@ class Housekeeping:
 
 
 def _stop_if_orphaned() -> None:
-    """With --workers. Left behind, this process would keep the port from the next start."""
+    """With --workers, a process that outlived its parent would keep the port in use."""
     if (parent := multiprocessing.parent_process()) and not parent.is_alive():
         signal.raise_signal(signal.SIGTERM)

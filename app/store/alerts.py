@@ -16,7 +16,7 @@ from sqlalchemy import (
     update,
 )
 
-from app.domain.alerts import IN_QUEUE, Alert, Event, Status
+from app.domain.alerts import IN_QUEUE, Alert, AlertEvent, Status
 from app.domain.times import Instant
 from app.store import tables
 from app.store.engine import bulk
@@ -54,14 +54,14 @@ def add(connection: Connection, raised: Sequence[Raised]) -> None:
     bulk.append(connection, alerts, (*COLUMNS, "phone", "features"), rows)
 
 
-def save(connection: Connection, changes: Sequence[tuple[Alert, Event]]) -> None:
+def save(connection: Connection, changes: Sequence[tuple[Alert, AlertEvent]]) -> None:
     changing = COLUMNS[COLUMNS.index("promised_at") :]
-    rows = [{"key": alert.order_id} | named(alert, changing) for alert, _ in changes]
+    rows = [named(alert, ("order_id", *changing)) for alert, _ in changes]
     bulk.update_by_order_id(connection, alerts, rows)
     add_events(connection, changes)
 
 
-def add_events(connection: Connection, changes: Sequence[tuple[Alert, Event]]) -> None:
+def add_events(connection: Connection, changes: Sequence[tuple[Alert, AlertEvent]]) -> None:
     columns = ("order_id", "ordered_at", "at", "action", "agent", "note")
     events = [(a.order_id, a.ordered_at, e.at, e.action, e.agent, e.note) for a, e in changes]
     bulk.append(connection, alert_events, columns, events)
@@ -79,10 +79,10 @@ def features(connection: Connection, order_id: str) -> bytes:
     return bytes(bulk.by_order_id(connection, alerts, ["features"], [order_id])[0].features)
 
 
-def history(connection: Connection, order_id: str) -> list[Event]:
+def history(connection: Connection, order_id: str) -> list[AlertEvent]:
     columns = ["id", "at", "action", "agent", "note"]
     rows = bulk.by_order_id(connection, alert_events, columns, [order_id])
-    return [Event(*row[1:]) for row in sorted(rows)]
+    return [AlertEvent(*row[1:]) for row in sorted(rows)]
 
 
 def next_best(connection: Connection, now: Instant) -> Alert | None:

@@ -20,10 +20,11 @@ def by_slot(
     excess = orders.c.late_probability - orders.c.threshold
     # The first count goes by the index on time; a later one walks only the few new ids.
     time = orders.c.ordered_at + 0 if after_id else orders.c.ordered_at
+    would_alert = orders.c.alert | orders.c.held_back.is_not(None)
     new = [orders.c.id > after_id] if after_id else []
-    alerts = func.count() - func.count(orders.c.held_back)
+    alerts = func.count().filter(orders.c.alert)
     query = select(((time - day.start) // slot).label("slot"), alerts, func.sum(excess))
-    slots = connection.execute(query.where(within(time, day), excess >= 0, *new).group_by("slot"))
+    slots = connection.execute(query.where(within(time, day), would_alert, *new).group_by("slot"))
     latest = select(orders.c.id).where(LIVE).order_by(orders.c.id.desc()).limit(1)
     return [(int(n), count, risk) for n, count, risk in slots], connection.scalar(latest) or 0
 

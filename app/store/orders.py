@@ -1,75 +1,103 @@
 """Single orders: their decisions and amendments."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple
 
+import orjson
 from sqlalchemy import Connection, delete, select, update
 
-from app.domain.times import Instant
+from app.domain.decisions import Decision
+from app.domain.orders import Order
+from app.domain.outcomes import Outcome
 from app.store.engine import bulk
 from app.store.tables import orders
 
-
-class Decided(NamedTuple):
-    """A live order's row. `warnings`, `fields` and `contact` are JSON."""
-
-    order_id: str
-    ordered_at: Instant
-    promised_at: Instant | None
-    decided_at: Instant
-    late_probability: float
-    threshold: float
-    held_back: str | None
-    policy_version: int
-    model_version: str
-    warnings: str | None
-    fields: str
-    contact: str | None
-
-    @classmethod
-    def of(cls, row: Any) -> "Decided":
-        return cls._make(getattr(row, name) for name in cls._fields)
-
-    @property
-    def alert(self) -> bool:
-        return self.late_probability >= self.threshold and self.held_back is None
+_DECISION = (
+    "order_id",
+    "decided_at",
+    "late_probability",
+    "threshold",
+    "held_back",
+    "policy_version",
+    "model_version",
+)
+_COLUMNS = (*_DECISION, "alert", "warnings", "ordered_at", "promised_at", "fields", "contact")
+_decision_values = attrgetter(*_DECISION, "alert")
 
 
-class Outcome(NamedTuple):
-    delivered_at: Instant | None
-    cancelled_at: Instant | None
+class DecidedOrder(NamedTuple):
+    order: Order
+    decision: Decision
 
 
-_KNOWN = (*Decided._fields, *Outcome._fields)
+def order_of(row: Any) -> Order:
+    return Order(
+        order_id=row.order_id,
+        ordered_at=row.ordered_at,
+        promised_at=row.promised_at,
+        fields=orjson.loads(row.fields),
+        contact=orjson.loads(row.contact or "null"),
+    )
+
+
+def decision_of(row: Any) -> Decision:
+    return Decision(
+        **{name: getattr(row, name) for name in _DECISION},
+        alert=bool(row.alert),
+        warnings=orjson.loads(row.warnings or "[]"),
+    )
 
 
 def known(
     connection: Connection, order_ids: Sequence[str]
-) -> tuple[dict[str, Decided], dict[str, Outcome]]:
-    """The decisions already made, and the outcomes of rows that have none: imported, or early."""
+) -> tuple[dict[str, DecidedOrder], dict[str, Outcome]]:
+    """The orders that are decided, and the outcomes of the others: imported, or sent early."""
     decided, undecided = {}, {}
-    for row in bulk.by_order_id(connection, orders, _KNOWN, order_ids):
+    for row in bulk.by_order_id(connection, orders, (*_COLUMNS, *Outcome._fields), order_ids):
         if row.decided_at is None:
-            undecided[row.order_id] = Outcome(row.delivered_at, row.cancelled_at)
+            undecided[row.order_id] = Outcome.of(row)
         else:
-            decided[row.order_id] = Decided.of(row)
+            decided[row.order_id] = DecidedOrder(order_of(row), decision_of(row))
     return decided, undecided
 
 
-def add(connection: Connection, new: Sequence[Decided], taken_over: dict[str, Outcome]) -> None:
-    """`taken_over` are those of them that replace an undecided row, with the outcome to keep."""
-    if taken_over:
-        connection.execute(delete(orders).where(orders.c.order_id.in_(taken_over)))
-    bulk.append(connection, orders, Decided._fields, new)
-    outcomes = [{"key": key, **outcome._asdict()} for key, outcome in taken_over.items()]
-    bulk.update_by_order_id(connection, orders, outcomes)
+def add(
+    connection: Connection, new: Sequence[DecidedOrder], outcomes: Mapping[str, Outcome]
+) -> None:
+    """The orders in `outcomes` replace a row that has no decision, and get that outcome."""
+    if outcomes:
+        connection.execute(delete(orders).where(orders.c.order_id.in_(outcomes)))
+    rows = [
+        (
+            *_decision_values(decision),
+            as_json(decision.warnings),
+            order.ordered_at,
+            order.promised_at,
+            orjson.dumps(order.fields).decode(),
+            as_json(order.contact),
+        )
+        for order, decision in new
+    ]
+    bulk.append(connection, orders, _COLUMNS, rows)
+    set_outcomes(connection, outcomes)
+
+
+def set_outcomes(connection: Connection, outcomes: Mapping[str, Outcome]) -> None:
+    rows = [{"order_id": key, **outcome._asdict()} for key, outcome in outcomes.items()]
+    bulk.update_by_order_id(connection, orders, rows)
 
 
 def get(connection: Connection, order_id: str) -> Any:
-    """The whole row, or None. An outcome that is waiting for its order is no order."""
+    """The whole row, or None. An outcome that is waiting for its order is not an order."""
     query = select(orders).where(orders.c.order_id == order_id, orders.c.ordered_at.is_not(None))
     return connection.execute(query).one_or_none()
 
 
 def amend(connection: Connection, order_id: str, **values: Any) -> None:
     connection.execute(update(orders).where(orders.c.order_id == order_id).values(values))
+
+
+def as_json(value: object) -> str | None:
+    """An empty list or mapping is stored as NULL."""
+    return orjson.dumps(value).decode() if value else None

@@ -31,8 +31,4 @@ def add(connection: Connection, rows: pl.DataFrame) -> None:
 
 def change(connection: Connection, rows: Sequence[dict[str, Any]]) -> None:
     """Rows that all set the same columns, of the orders that they name."""
-    keyed = [
-        {("key" if name == "order_id" else name): value for name, value in row.items()}
-        for row in rows
-    ]
-    bulk.update_by_order_id(connection, orders, keyed)
+    bulk.update_by_order_id(connection, orders, rows)

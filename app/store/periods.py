@@ -58,10 +58,10 @@ def decisions(connection: Connection, order_ids: Sequence[str]) -> pl.DataFrame:
         "ordered_at": pl.Int64,
         "late_probability": pl.Float64,
         "threshold": pl.Float64,
-        "held_back": pl.String,
+        "alert": pl.Boolean,
     }
     rows = bulk.by_order_id(connection, orders, list(schema), order_ids)
-    found = pl.DataFrame([tuple(row) for row in rows], schema=schema, orient="row")
+    found = pl.DataFrame([tuple(row) for row in rows], schema=schema, strict=False, orient="row")
     return found.drop_nulls("late_probability")
 
 

@@ -105,6 +105,7 @@ orders = Table(
     Column("warnings", Text),
     Column("fields", Text),
     Column("contact", Text),
+    Column("alert", Boolean),
     Index("orders_by_time", "ordered_at"),
     _partial("orders_with_contact", "ordered_at", where="contact IS NOT NULL"),
 )

@@ -33,7 +33,7 @@ def figure(page, name):
 def test_an_agent_works_the_queue_by_keyboard_alone(server, sign_in):
     page = sign_in(server, server.business.key("agent"))
     expect(page.get_by_label("Your name")).to_be_focused()
-    page.keyboard.type("Desk 7")
+    page.keyboard.type("ServingModel 7")
     press(page, "Enter")
     expect(page.locator("nav a")).to_have_text(["Calls", "Search"])
 
@@ -54,7 +54,7 @@ def test_an_agent_works_the_queue_by_keyboard_alone(server, sign_in):
     last = server.ops.get(f"/alerts/{first}").json()["history"][-1]
     assert (last["action"], last["agent"], last["note"]) == (
         "reached",
-        "Desk 7",
+        "ServingModel 7",
         "Home from 1 to 3",
     )
 
@@ -142,7 +142,7 @@ def test_every_screen_suits_a_phone_in_vietnamese_and_in_the_dark(server, sign_i
 
 
 def test_a_link_signs_in_once_and_leaves_no_secret_in_the_address(server, sign_in):
-    token = sign_in_links.issue(server.business.site, server.business.key("agent"))
+    token = sign_in_links.issue(server.business.installation, server.business.key("agent"))
     first, second = sign_in(server, None), sign_in(server, None)
     first.goto(f"/console/sign-in#once={token}", wait_until="commit")
     expect(first.locator("h1")).to_have_text("Who is calling?")

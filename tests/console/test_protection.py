@@ -55,7 +55,7 @@ def test_keys_for_systems_and_unknown_keys_cannot_sign_in(server):
 def test_a_session_of_a_system_key_opens_nothing(server):
     for role in ("checkout", "monitor"):
         client = server.client()
-        token = access.sign_in(server.business.site, server.business.key(role))
+        token = access.sign_in(server.business.installation, server.business.key(role))
         client.cookies["latecall_session"] = token
         assert {client.request(*route).status_code for route in GUARDED} == {403}
 
@@ -70,7 +70,10 @@ def test_every_form_needs_the_token_of_its_own_session(server):
 
 def test_another_site_cannot_post_even_the_sign_in(server):
     form = {"key": server.business.admin_key}
-    for headers in ({"Sec-Fetch-Site": "same-site"}, {"Origin": "http://elsewhere.invalid"}):
+    for headers in (
+        {"Sec-Fetch-TheInstallation": "same-site"},
+        {"Origin": "http://elsewhere.invalid"},
+    ):
         assert server.client().post("/console/sign-in", data=form, headers=headers).is_client_error
 
 
@@ -89,19 +92,19 @@ def test_the_cookie_is_hidden_from_scripts_and_secure_behind_an_https_proxy(serv
 
 
 def test_a_session_ends_with_its_key_or_on_signing_out(server):
-    key = access.create_key(server.business.site, name="night shift", role="agent")
+    key = access.create_key(server.business.installation, name="night shift", role="agent")
     stays, leaves = signed_in(server, key), signed_in(server, key)
     copied = {"Cookie": f"latecall_session={leaves.cookies['latecall_session']}"}
     leaves.post("/console/sign-out")
     assert server.client().get("/console/search", headers=copied).is_redirect
     assert stays.get("/console/search").is_success
-    access.revoke_key(server.business.site, "night shift")
+    access.revoke_key(server.business.database, "night shift")
     assert stays.get("/console/search").is_redirect
 
 
 def test_a_session_is_no_key_to_the_api_and_a_link_is_no_session(server):
     session = signed_in(server, server.business.admin_key).cookies["latecall_session"]
-    link = sign_in_links.issue(server.business.site, server.business.key("ops"))
+    link = sign_in_links.issue(server.business.installation, server.business.key("ops"))
     client = server.client()
     assert client.get("/alerts", headers={"Cookie": f"latecall_session={session}"}).is_client_error
     assert client.get("/console/keys", headers={"Cookie": f"latecall_session={link}"}).is_redirect

@@ -96,10 +96,10 @@ def test_a_kill_during_activation_switches_nothing_and_repeating_completes_it(
     kill_command(business, "models", "activate", "latest", at="COMMIT", nth=3)
     assert 0 < len(business.sql("SELECT id FROM orders")) < history.height
     kill_command(business, "models", "activate", "latest", at="INSERT INTO activations")
-    assert business.site.refresh().model_version is None
+    assert business.installation.state.model_version is None
 
     business.run("models", "activate", "latest")
-    assert business.site.refresh().model_version == model_folder.name
+    assert business.installation.state.model_version == model_folder.name
     assert len(business.sql("SELECT id FROM orders")) == history.height
 
 

@@ -95,11 +95,11 @@ def test_postgresql_may_restart_crash_or_turn_read_only(own_postgresql, tmp_path
         own_postgresql.sql(f"ALTER DATABASE {name} RESET default_transaction_read_only")
 
     business = Business(tmp_path, own_postgresql.new_database()).adopt(model_folder)
-    name = business.site.database.url.database
+    name = business.database.url.database
     with business.serve() as server, Traffic(server) as traffic:
         for fault in (stopped("fast"), stopped("immediate"), read_only()):
             rides_out(traffic, fault)
-        business.site.database.close()
+        business.database.close()
         traffic.audit()
     assert "Traceback" not in server.log()
 
@@ -129,7 +129,7 @@ def test_a_restart_in_a_quiet_hour_fails_no_later_request(own_postgresql, tmp_pa
 def test_a_locked_database_is_a_503_for_writes_only(server):
     @contextmanager
     def locked():
-        with server.business.site.database.write():
+        with server.business.database.write():
             yield
             assert server.ops.get("/alerts").status_code == 200
             assert server.ops.post("/predict?dry_run=true", json=risky()).status_code == 200

@@ -26,7 +26,7 @@ FILTERS = [{}, {"agent": "An"}, {"period": Period(3, 8)}, {"updated_since": 5, "
 @pytest.fixture(scope="module")
 def stored(new_business):
     """Alerts of every status, with many ties and some that have no promise."""
-    luck, database = random.Random(0), new_business().site.database
+    luck, database = random.Random(0), new_business().database
 
     def made_up(number):
         status, ordered_at, updated_at = luck.choice(get_args(Status)), *luck.sample(range(10), 2)

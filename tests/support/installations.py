@@ -19,7 +19,7 @@ from sqlalchemy import text
 from app.domain.access import Role
 from app.services.admin import access
 from app.services.models import versions
-from app.services.shared.installation import Installation
+from app.services.shared.installation import LiveInstallation
 from app.settings import Settings
 
 PROGRAM = Path(sys.executable).with_name("latecall")
@@ -52,10 +52,18 @@ class Business:
             "LATECALL_ADMIN_KEY": self.admin_key,
         }
 
-    @cached_property
-    def site(self):
+    @property
+    def installation(self):
         """For calling the services in this process."""
-        return Installation(
+        return self.live.refresh()
+
+    @property
+    def database(self):
+        return self.live.database
+
+    @cached_property
+    def live(self):
+        return LiveInstallation(
             Settings(database_url=self.database_url, models_dir=self.folder / "models")
         )
 
@@ -63,14 +71,14 @@ class Business:
         """Take a copy of a model that was trained elsewhere."""
         shutil.copytree(model_folder, self.folder / "models" / model_folder.name)
         if activate:
-            versions.activate(self.site, model_folder.name, by="test")
+            versions.activate(self.installation, model_folder.name, by="test")
         return self
 
     def key(self, role):
-        return access.create_key(self.site, name=f"{role}-{token_hex(3)}", role=Role(role))
+        return access.create_key(self.installation, name=f"{role}-{token_hex(3)}", role=Role(role))
 
     def sql(self, statement, **values):
-        with self.site.database.write() as connection:
+        with self.database.write() as connection:
             result = connection.execute(text(statement), values)
             return result.all() if result.returns_rows else None
 

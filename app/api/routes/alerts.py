@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
-from app.api.access import Agent, InPath, Site, role
+from app.api.access import Agent, InPath, TheInstallation, role
 from app.domain.access import Role
 from app.domain.alerts import Result
 from app.domain.text import Name, Text
@@ -34,39 +34,49 @@ def _agent(caller: Agent, acting: Acting | None = None) -> str:
 
 
 @router.get("", dependencies=[role(Role.AGENT)])
-def list_alerts(site: Site, query: Annotated[AlertQuery, Query()]) -> AlertPage:
+def list_alerts(installation: TheInstallation, query: Annotated[AlertQuery, Query()]) -> AlertPage:
     """Pass `next_cursor` back as `cursor`, with the same filters, for the next page."""
-    return alerts.search(site, query)
+    return alerts.search(installation, query)
 
 
 @router.post("/claim", response_model=AlertInFull, responses={204: {"description": "None is open"}})
-def claim_next(site: Site, caller: Agent, acting: Acting | None = None) -> AlertInFull | Response:
+def claim_next(
+    installation: TheInstallation, caller: Agent, acting: Acting | None = None
+) -> AlertInFull | Response:
     """Lease the open alert with the highest expected saving."""
-    alert = queue.claim_next(site, _agent(caller, acting))
-    return alerts.in_full(site, alert) if alert else Response(status_code=204)
+    alert = queue.claim_next(installation, _agent(caller, acting))
+    return alerts.in_full(installation, alert) if alert else Response(status_code=204)
 
 
 @router.get("/{order_id:path}", dependencies=[role(Role.AGENT)])
-def get_alert(site: Site, order_id: InPath) -> AlertInFull:
-    return alerts.look_up(site, order_id)
+def get_alert(installation: TheInstallation, order_id: InPath) -> AlertInFull:
+    return alerts.look_up(installation, order_id)
 
 
 @router.post("/{order_id:path}/claim")
-def claim(site: Site, caller: Agent, order_id: InPath, acting: Acting | None = None) -> AlertInFull:
+def claim(
+    installation: TheInstallation, caller: Agent, order_id: InPath, acting: Acting | None = None
+) -> AlertInFull:
     """Lease this alert. Repeating renews the lease."""
-    return alerts.in_full(site, queue.claim(site, order_id, _agent(caller, acting)))
+    return alerts.in_full(installation, queue.claim(installation, order_id, _agent(caller, acting)))
 
 
 @router.post("/{order_id:path}/resolve")
-def resolve(site: Site, caller: Agent, order_id: InPath, resolution: Resolution) -> AlertInFull:
+def resolve(
+    installation: TheInstallation, caller: Agent, order_id: InPath, resolution: Resolution
+) -> AlertInFull:
     """Record a call's result. It needs no lease, unless another agent holds one."""
     call = resolution.model_dump(exclude={"agent"})
-    return alerts.in_full(site, queue.resolve(site, order_id, _agent(caller, resolution), **call))
+    return alerts.in_full(
+        installation, queue.resolve(installation, order_id, _agent(caller, resolution), **call)
+    )
 
 
 @router.post("/{order_id:path}/release")
 def release(
-    site: Site, caller: Agent, order_id: InPath, acting: Acting | None = None
+    installation: TheInstallation, caller: Agent, order_id: InPath, acting: Acting | None = None
 ) -> AlertInFull:
     """Give the alert back to the queue."""
-    return alerts.in_full(site, queue.release(site, order_id, _agent(caller, acting)))
+    return alerts.in_full(
+        installation, queue.release(installation, order_id, _agent(caller, acting))
+    )

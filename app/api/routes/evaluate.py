@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Request
 from pydantic import field_validator
 
 from app.api import uploads
-from app.api.access import TheService, role
+from app.api.access import TheRuntime, role
 from app.api.openapi import json_or_file_body
 from app.domain.evaluation import Evaluation
 from app.services.evaluation import evaluate, report
@@ -25,17 +25,17 @@ class ReportParameters(ReportQuery):
 
 
 @router.post("/evaluate", openapi_extra=json_or_file_body(EvaluateRequest, Options))
-async def evaluate_batch(request: Request, service: TheService) -> Evaluation:
+async def evaluate_batch(request: Request, runtime: TheRuntime) -> Evaluation:
     """The four cells and the cost of a labelled batch, at each threshold. Nothing is stored."""
     if uploads.is_form(request):
         async with uploads.table_file(request) as (upload, fields):
             options = validated(Options, fields)
-            return await service.workers.run(evaluate.evaluate_file, upload, options)
+            return await runtime.workers.run(evaluate.evaluate_file, upload, options)
     async with uploads.json_file(request) as body:
-        return await service.workers.run(evaluate.evaluate_json, body)
+        return await runtime.workers.run(evaluate.evaluate_json, body)
 
 
 @router.get("/report")
-async def get_report(service: TheService, query: Annotated[ReportParameters, Query()]) -> Report:
+async def get_report(runtime: TheRuntime, query: Annotated[ReportParameters, Query()]) -> Report:
     """The decisions really made, at the prices in force when each was made, and the calls."""
-    return await service.workers.run(report.report, ReportQuery(**dict(query)))
+    return await runtime.workers.run(report.report, ReportQuery(**dict(query)))

@@ -5,7 +5,7 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel
 
-from app.api.access import Site, TheService, role
+from app.api.access import TheInstallation, TheRuntime, role
 from app.domain.access import Role
 from app.services.shared import metrics
 
@@ -26,12 +26,12 @@ async def live() -> Alive:
 
 
 @router.get("/health/ready")
-def ready(service: TheService) -> Ready:
+def ready(runtime: TheRuntime) -> Ready:
     """503 until there is a model to score with and a database to store in."""
-    service.site.refresh()
-    return Ready(model_version=service.checkout.desk().model.version)
+    runtime.live.refresh()
+    return Ready(model_version=runtime.checkout.serving().model.version)
 
 
 @router.get("/metrics", dependencies=[role(Role.MONITOR)], response_class=PlainTextResponse)
-def get_metrics(site: Site) -> Response:
-    return Response(metrics.exposition(site), media_type=CONTENT_TYPE_LATEST)
+def get_metrics(installation: TheInstallation) -> Response:
+    return Response(metrics.exposition(installation), media_type=CONTENT_TYPE_LATEST)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Generic, TypeVar
 from fastapi import APIRouter, Body, Query
 from pydantic import BaseModel, computed_field
 
-from app.api.access import InPath, Ops, Site, TheService, role
+from app.api.access import InPath, Ops, TheInstallation, TheRuntime, role
 from app.api.openapi import json_body
 from app.domain.health import Health
 from app.domain.policy import Policy
@@ -48,64 +48,63 @@ class PolicyInForce(Policy):
 
 
 @router.get("/policy")
-def get_policy(site: Site) -> PolicyInForce:
-    return _in_force(site)
+def get_policy(installation: TheInstallation) -> PolicyInForce:
+    return _in_force(installation)
 
 
 @router.patch("/policy", openapi_extra=json_body(Policy.model_json_schema()))
 def change_policy(
-    site: Site, caller: Ops, changes: Annotated[dict[str, Any], Body()]
+    installation: TheInstallation, caller: Ops, changes: Annotated[dict[str, Any], Body()]
 ) -> PolicyInForce:
     """Only the fields that are sent change. Every process follows from its next decision."""
-    policy.change(site, changes, by=caller.name)
-    return _in_force(site)
+    policy.change(installation.database, changes, by=caller.name)
+    return _in_force(installation.refreshed())
 
 
 @router.get("/policy/history")
-def get_policy_history(site: Site) -> Items[PolicyEntry]:
+def get_policy_history(installation: TheInstallation) -> Items[PolicyEntry]:
     """Who changed what, and when. Newest first."""
-    return Items(items=policy.history(site))
+    return Items(items=policy.history(installation.database))
 
 
 @router.get("/models")
-def list_models(site: Site) -> Items[ModelSummary]:
-    return Items(items=versions.listing(site))
+def list_models(installation: TheInstallation) -> Items[ModelSummary]:
+    return Items(items=versions.listing(installation))
 
 
 @router.post("/models/{version}/activate")
 async def activate_model(
-    service: TheService,
+    runtime: TheRuntime,
     caller: Ops,
     version: InPath,
     force: Annotated[bool, Query(description="Even if recent orders lack its fields")] = False,
 ) -> ModelSummary:
     """Every process follows within two seconds. Going back is the same call."""
-    active = await service.workers.run(versions.activate, version, by=caller.name, force=force)
-    await asyncio.to_thread(service.catch_up)
+    active = await runtime.workers.run(versions.activate, version, by=caller.name, force=force)
+    await asyncio.to_thread(runtime.catch_up)
     return active
 
 
 @router.post("/webhooks", status_code=201)
-def add_webhook(site: Site, subscription: Subscription) -> NewWebhook:
-    return subscriptions.subscribe(site, subscription)
+def add_webhook(installation: TheInstallation, subscription: Subscription) -> NewWebhook:
+    return subscriptions.subscribe(installation.database, subscription)
 
 
 @router.get("/webhooks")
-def list_webhooks(site: Site) -> Items[WebhookStatus]:
-    return Items(items=subscriptions.listing(site))
+def list_webhooks(installation: TheInstallation) -> Items[WebhookStatus]:
+    return Items(items=subscriptions.listing(installation.database))
 
 
 @router.delete("/webhooks/{id}", status_code=204)
-def delete_webhook(site: Site, id: InPath) -> None:
-    subscriptions.unsubscribe(site, id)
+def delete_webhook(installation: TheInstallation, id: InPath) -> None:
+    subscriptions.unsubscribe(installation.database, id)
 
 
 @router.get("/monitor")
-async def get_monitor(service: TheService) -> Health:
+async def get_monitor(runtime: TheRuntime) -> Health:
     """Is the model still right, and is the data still arriving?"""
-    return await service.workers.run(monitor.check)
+    return await runtime.workers.run(monitor.check)
 
 
-def _in_force(site: Installation) -> PolicyInForce:
-    current = site.current
-    return PolicyInForce(**dict(current.policy), version=current.policy_version)
+def _in_force(installation: Installation) -> PolicyInForce:
+    return PolicyInForce(**dict(installation.policy), version=installation.state.policy_version)

@@ -8,7 +8,7 @@ from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 
 from app.api import uploads
-from app.api.access import InPath, OrderSystem, Site, TheService, role
+from app.api.access import InPath, OrderSystem, TheInstallation, TheRuntime, role
 from app.api.downloads import download
 from app.api.openapi import json_or_file_body
 from app.domain.access import Role
@@ -39,14 +39,14 @@ class ExportQuery(BaseModel, extra="forbid"):
     dependencies=[role(Role.CHECKOUT)],
     openapi_extra=json_or_file_body(Outcomes, OutcomeForm),
 )
-async def post_outcomes(request: Request, service: TheService) -> Recorded:
+async def post_outcomes(request: Request, runtime: TheRuntime) -> Recorded:
     """Deliveries and cancellations. Safe to repeat; a different time corrects the earlier one."""
     if uploads.is_form(request):
         async with uploads.table_file(request) as (upload, fields):
             through = validated(OutcomeForm, fields).complete_through
-            return await service.workers.run(recording.record_file, upload, through)
+            return await runtime.workers.run(recording.record_file, upload, through)
     async with uploads.json_file(request) as body:
-        return await service.workers.run(recording.record_json, body)
+        return await runtime.workers.run(recording.record_json, body)
 
 
 @router.get(
@@ -56,33 +56,33 @@ async def post_outcomes(request: Request, service: TheService) -> Recorded:
     responses={200: {"content": {MEDIA_TYPES[name]: {} for name in ("csv", "xlsx", "parquet")}}},
 )
 async def export_orders(
-    service: TheService, query: Annotated[ExportQuery, Query()]
+    runtime: TheRuntime, query: Annotated[ExportQuery, Query()]
 ) -> FileResponse:
     """The rows behind a report, without contact details."""
 
     async def write(out: Path) -> None:
-        await service.workers.run(exports.export_orders, query.start, query.end, out, query.format)
+        await runtime.workers.run(exports.export_orders, query.start, query.end, out, query.format)
 
     return await download("orders", query.format, write)
 
 
 @router.get("/orders/{order_id:path}", dependencies=[role(Role.AGENT)])
-def get_order(site: Site, order_id: InPath) -> StoredOrder:
-    return orders.look_up(site, order_id)
+def get_order(installation: TheInstallation, order_id: InPath) -> StoredOrder:
+    return orders.look_up(installation, order_id)
 
 
 @router.patch("/orders/{order_id:path}")
 def amend_order(
-    site: Site, caller: OrderSystem, order_id: InPath, amendment: Amendment
+    installation: TheInstallation, caller: OrderSystem, order_id: InPath, amendment: Amendment
 ) -> StoredOrder:
     """Correct the contact, or move the promise. The answer holds no contact details."""
-    orders.amend(site, order_id, amendment, by=caller.name)
-    return orders.look_up(site, order_id).model_copy(update={"contact": None})
+    orders.amend(installation, order_id, amendment, by=caller.name)
+    return orders.look_up(installation, order_id).model_copy(update={"contact": None})
 
 
 @router.delete(
     "/orders/{order_id:path}/contact", status_code=204, dependencies=[role(Role.CHECKOUT)]
 )
-def erase_contact(site: Site, order_id: InPath) -> None:
+def erase_contact(installation: TheInstallation, order_id: InPath) -> None:
     """Erase the contact details and call notes now."""
-    orders.erase_contact(site, order_id)
+    orders.erase_contact(installation.database, order_id)

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from app.api import guards
-from app.api.access import TheService, role
+from app.api.access import TheRuntime, role
 from app.api.openapi import json_body
 from app.api.problems import Problem
 from app.domain.access import Role
@@ -60,10 +60,10 @@ class Decisions(BaseModel):
 
 @router.post("/predict", response_model=Decision, openapi_extra=json_body(_ORDER))
 async def predict(
-    request: Request, service: TheService, options: Annotated[Options, Query()]
+    request: Request, runtime: TheRuntime, options: Annotated[Options, Query()]
 ) -> Response:
     """Will this order be late? Answered once the decision is durably stored; safe to retry."""
-    [result] = await _results(service.checkout, [read_json(await request.body())], options)
+    [result] = await _results(runtime.checkout, [read_json(await request.body())], options)
     if isinstance(result, LatecallError):
         raise result
     return _respond(result)
@@ -71,14 +71,14 @@ async def predict(
 
 @router.post("/predict/batch", response_model=Decisions, openapi_extra=json_body(_BATCH))
 async def predict_batch(
-    request: Request, service: TheService, options: Annotated[Options, Query()]
+    request: Request, runtime: TheRuntime, options: Annotated[Options, Query()]
 ) -> Response:
     """Many orders, answered in their order. A bad one's place holds its error."""
     guards.allow(request, _MOST_BATCH_BYTES)
     body = await request.body()
-    service.checkout.refuse_if_full()
+    runtime.checkout.refuse_if_full()
     orders = _orders(read_large_json(body, _MOST_BATCH_BYTES))
-    return _respond({"results": await _results(service.checkout, orders, options)})
+    return _respond({"results": await _results(runtime.checkout, orders, options)})
 
 
 async def _results(checkout: Checkout, orders: list[Any], options: Options) -> list[Any]:

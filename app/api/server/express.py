@@ -17,7 +17,7 @@ import orjson
 from app.api import logs, problems
 from app.api.guards import TOO_SLOW
 from app.api.server.connections import GuardedConnection
-from app.bootstrap import Service
+from app.bootstrap import Runtime
 from app.domain.access import Role, fingerprint
 from app.errors import LatecallError, TooSlow
 from app.services.checkout.checkout import Answer, Job
@@ -71,9 +71,9 @@ _OVERLOADED = _Refusal.of(overloaded())
 
 
 class Lane:
-    def __init__(self, service: Service) -> None:
-        self._site = service.site
-        self._checkout = service.checkout
+    def __init__(self, runtime: Runtime) -> None:
+        self._live = runtime.live
+        self._checkout = runtime.checkout
         self._fingerprints: dict[bytes, str] = {}
         self._arrived: list[Call] = []
         self._waiting = 0
@@ -84,11 +84,11 @@ class Lane:
         if (key := self._fingerprints.get(authorization)) is None:
             scheme, _, secret = authorization.partition(b" ")
             key = fingerprint(secret.decode("latin-1"))
-            if scheme == b"Bearer" and key in self._site.current.callers:
+            if scheme == b"Bearer" and key in self._live.latest.state.callers:
                 self._fingerprints[authorization] = key
             else:
                 return False
-        caller = self._site.current.callers.get(key)
+        caller = self._live.latest.state.callers.get(key)
         return caller is not None and caller.role in _ROLES
 
     def join(self, call: Call) -> None:
@@ -124,7 +124,7 @@ class Lane:
             job = self._checkout.read(orders)
         except Exception as error:
             return self._finish(calls, [error] * len(calls))
-        if job.lacks_conditions and len(calls) > 1:
+        if job.missing_snapshots and len(calls) > 1:
             # An order from the past waits for its snapshot, and must keep no other waiting.
             for call, order in zip(calls, orders, strict=True):
                 self._send([call], [order])

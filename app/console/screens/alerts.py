@@ -20,8 +20,8 @@ def search(
     visit: Agent, q: Annotated[str, Query(pattern=STORABLE, max_length=200)] = ""
 ) -> Response:
     words = q.strip()
-    order = desk.order_named(visit.site, words) if words else None
-    by_phone = desk.alerts_of_phone(visit.site, words) if words else []
+    order = desk.order_named(visit.installation, words) if words else None
+    by_phone = desk.alerts_of_phone(visit.installation, words) if words else []
     found = {each.order_id for each in (order, *by_phone) if each}
     if len(found) == 1:
         return visit.go("order", id=found.pop())
@@ -30,8 +30,8 @@ def search(
 
 @router.get("/order")
 def order_page(visit: Agent, order_id: Annotated[Name, Query(alias="id")]) -> Response:
-    order = orders.look_up(visit.site, order_id)
-    return visit.show("order.html", order=order, alert=desk.alert_of(visit.site, order_id))
+    order = orders.look_up(visit.installation, order_id)
+    return visit.show("order.html", order=order, alert=desk.alert_of(visit.installation, order_id))
 
 
 @router.get("/alerts")
@@ -42,5 +42,5 @@ def all_alerts(
     query = AlertQuery(
         status=status or None, start=start, end=end, sort="-created_at", cursor=cursor
     )
-    page = alerts.search(visit.site, query)
+    page = alerts.search(visit.installation, query)
     return visit.show("alerts.html", days=days, chosen=status, page=page)

@@ -21,19 +21,19 @@ OrderId = Annotated[Name, Form()]
 def call_screen(visit: Agent) -> Response:
     if not visit.agent:
         return ask_name(visit)
-    alert = desk.held_by(visit.site, visit.agent)
-    return visit.show("calls.html", alert=alert, waiting=desk.waiting(visit.site))
+    alert = desk.held_by(visit.installation, visit.agent)
+    return visit.show("calls.html", alert=alert, waiting=desk.waiting(visit.installation))
 
 
 @router.get("/calls/queue")
 def waiting_calls(visit: Agent) -> Response:
-    return visit.show("parts/queue.html", waiting=desk.waiting(visit.site))
+    return visit.show("parts/queue.html", waiting=desk.waiting(visit.installation))
 
 
 @router.get("/calls/news")
 def news_of_call(visit: Agent, order_id: Annotated[Name, Query()]) -> Response:
     """An order may be delivered, or its lease run out, while the agent is on the line."""
-    return visit.show("parts/call_news.html", alert=desk.alert_of(visit.site, order_id))
+    return visit.show("parts/call_news.html", alert=desk.alert_of(visit.installation, order_id))
 
 
 @router.get("/calls/name")
@@ -57,7 +57,7 @@ def take_next(visit: Agent) -> Response:
 def take(visit: Agent, order_id: OrderId) -> Response:
     try:
         if visit.agent:
-            queue.claim(visit.site, order_id, visit.agent)
+            queue.claim(visit.installation, order_id, visit.agent)
     except Conflict:
         return _too_late(visit, order_id)
     return visit.go("calls")
@@ -66,7 +66,7 @@ def take(visit: Agent, order_id: OrderId) -> Response:
 @router.post("/calls/release")
 def give_back(visit: Agent, order_id: OrderId) -> Response:
     try:
-        queue.release(visit.site, order_id, visit.agent or visit.key_name)
+        queue.release(visit.installation, order_id, visit.agent or visit.key_name)
     except Conflict:
         return _too_late(visit, order_id)
     return visit.go("calls", done="released")
@@ -85,7 +85,7 @@ def record_result(
     agent, agreed = visit.agent or visit.key_name, retry_at if result == "no_answer" else None
     try:
         queue.resolve(
-            visit.site, order_id, agent, result, note=note, retry_at=agreed, attempt=attempt
+            visit.installation, order_id, agent, result, note=note, retry_at=agreed, attempt=attempt
         )
     except Conflict:
         return _too_late(visit, order_id, note)
@@ -96,10 +96,10 @@ def record_result(
 
 def _take_next(visit: Visit) -> bool:
     """A second press, or a second tab, must not leave a customer held and never called."""
-    site, agent = visit.site, visit.agent
-    return bool(desk.held_by(site, agent) or queue.claim_next(site, agent))
+    installation, agent = visit.installation, visit.agent
+    return bool(desk.held_by(installation, agent) or queue.claim_next(installation, agent))
 
 
 def _too_late(visit: Visit, order_id: str, note: str = "") -> Response:
-    alert = desk.alert_of(visit.site, order_id)
+    alert = desk.alert_of(visit.installation, order_id)
     return visit.show("too_late.html", status=Conflict.status, alert=alert, note=note)

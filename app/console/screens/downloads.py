@@ -41,7 +41,7 @@ async def report_by_day(visit: Ops, days: Days, kind: Spreadsheet = "xlsx") -> R
 
     async def write(out: Path) -> None:
         query = ReportQuery(start=start, end=end)
-        await visit.service.workers.run(exports.export_days, query, _wording(visit), out, kind)
+        await visit.runtime.workers.run(exports.export_days, query, _wording(visit), out, kind)
 
     return await download(f"report_{start}_{end}", kind, write)
 
@@ -51,14 +51,14 @@ async def orders(visit: Ops, days: Days, kind: Spreadsheet = "xlsx") -> Response
     start, end = days.ends
 
     async def write(out: Path) -> None:
-        await visit.service.workers.run(exports.export_orders, start, end, out, kind)
+        await visit.runtime.workers.run(exports.export_orders, start, end, out, kind)
 
     return await download(f"orders_{start}_{end}", kind, write)
 
 
 @router.get("/download/report")
 async def report_for_a_manager(visit: Ops, days: Days) -> Response:
-    study = await visit.service.workers.run(explorer.study_period, *days.ends)
+    study = await visit.runtime.workers.run(explorer.study_period, *days.ends)
     return await as_download(visit, study, visit.formats.days(days.span.first, days.span.last))
 
 
@@ -66,7 +66,7 @@ async def _alerts(
     visit: Visit, name: str, period: Period, status: Status | None, kind: Spreadsheet
 ) -> Response:
     async def write(out: Path) -> None:
-        run = visit.service.workers.run
+        run = visit.runtime.workers.run
         await run(exports.export_alerts, period, status, _wording(visit), out, kind)
 
     return await download(name, kind, write)

@@ -23,13 +23,13 @@ router = new_router()
 
 @router.get("/explorer")
 def explorer_page(visit: Ops, days: Days) -> Response:
-    return visit.show("explorer.html", days=days, policy=visit.site.policy)
+    return visit.show("explorer.html", days=days, policy=visit.installation.policy)
 
 
 @router.get("/explorer/period")
 async def explore_period(visit: Ops, days: Days) -> Response:
     options = _options(visit.request.query_params)
-    study = await visit.service.workers.run(explorer.explore_period, days.period, options)
+    study = await visit.runtime.workers.run(explorer.explore_period, days.period, options)
     return await asyncio.to_thread(_show, visit, study, options)
 
 
@@ -37,27 +37,27 @@ async def explore_period(visit: Ops, days: Days) -> Response:
 async def explore_file(visit: Ops) -> Response:
     async with uploads.table_file(visit.request) as (upload, fields):
         options = _options(fields)
-        study = await visit.service.workers.run(explorer.explore_file, upload, options)
+        study = await visit.runtime.workers.run(explorer.explore_file, upload, options)
     return await asyncio.to_thread(_show, visit, study, options)
 
 
 @router.post("/explorer/report")
 async def report_on_file(visit: Ops) -> Response:
     async with uploads.table_file(visit.request) as (upload, fields):
-        study = await visit.service.workers.run(explorer.study_file, upload, _options(fields))
+        study = await visit.runtime.workers.run(explorer.study_file, upload, _options(fields))
     return await as_download(visit, study, upload.name or "")
 
 
 @router.get("/explorer/report")
 async def report_on_period(visit: Ops, days: Days) -> Response:
     options = _options(visit.request.query_params)
-    study = await visit.service.workers.run(explorer.explore_period, days.period, options)
+    study = await visit.runtime.workers.run(explorer.explore_period, days.period, options)
     return await as_download(visit, study, visit.formats.days(days.span.first, days.span.last))
 
 
 async def as_download(visit: Visit, study: Study, subject: str) -> Response:
     page = await asyncio.to_thread(
-        document, visit.site, study, subject=subject, language=visit.language
+        document, visit.installation, study, subject=subject, language=visit.language
     )
     return HTMLResponse(page, headers={"Content-Disposition": 'attachment; filename="report.html"'})
 

@@ -22,18 +22,19 @@ def keys_page(visit: Ops) -> Response:
 @router.post("/keys")
 def create(visit: Ops, name: Annotated[Name, Form()], role: Annotated[Role, Form()]) -> Response:
     try:
-        return _show(visit, secret=access.create_key(visit.site, name=name, role=role))
+        return _show(visit, secret=access.create_key(visit.installation, name=name, role=role))
     except Conflict:
         return _show(visit, taken=name)
 
 
 @router.post("/keys/revoke")
 def revoke(visit: Ops, name: Annotated[Name, Form()]) -> Response:
-    access.revoke_key(visit.site, name)
+    access.revoke_key(visit.installation.database, name)
+    visit.runtime.live.refresh()
     return visit.go("keys", done="revoked")
 
 
 def _show(visit: Visit, *, secret: str = "", taken: str = "") -> Response:
     status = Conflict.status if taken else 200
-    keys = access.list_keys(visit.site)
+    keys = access.list_keys(visit.installation.database)
     return visit.show("keys.html", status=status, keys=keys, secret=secret, taken=taken)

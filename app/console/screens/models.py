@@ -16,14 +16,16 @@ router = new_router()
 
 @router.get("/models")
 def models_page(visit: Ops) -> Response:
-    newest_first = sorted(versions.listing(visit.site), key=lambda m: m.version, reverse=True)
+    newest_first = sorted(
+        versions.listing(visit.installation), key=lambda m: m.version, reverse=True
+    )
     return visit.show("models.html", models=newest_first)
 
 
 @router.get("/models/compare")
 async def compare(visit: Ops, a: Annotated[Name, Query()], b: Annotated[Name, Query()]) -> Response:
     try:
-        compared = await visit.service.workers.run(versions.compare, a, b)
+        compared = await visit.runtime.workers.run(versions.compare, a, b)
     except BadInput as error:
         return visit.show("comparison.html", status=error.status, compared=None, why=error.detail)
     return visit.show("comparison.html", compared=compared)
@@ -34,12 +36,12 @@ async def activate(
     visit: Ops, version: Annotated[Name, Form()], force: Annotated[bool, Form()] = False
 ) -> Response:
     try:
-        await visit.service.workers.run(versions.activate, version, by=visit.key_name, force=force)
+        await visit.runtime.workers.run(versions.activate, version, by=visit.key_name, force=force)
     except ModelRefused as error:
         if not (lacking := error.extras.get("fields")):
             raise
         return visit.show(
             "model_refused.html", status=error.status, version=version, lacking=lacking
         )
-    await asyncio.to_thread(visit.service.catch_up)
+    await asyncio.to_thread(visit.runtime.catch_up)
     return visit.go("models", done="activated")

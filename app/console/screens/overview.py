@@ -14,11 +14,11 @@ router = new_router()
 @router.get("/overview")
 async def overview(visit: Ops, days: Days) -> Response:
     start, end = days.ends
-    found = await visit.service.workers.run(report.report, ReportQuery(start=start, end=end))
+    found = await visit.runtime.workers.run(report.report, ReportQuery(start=start, end=end))
     formats = visit.formats_in(found.costs.currency)
     return visit.show("overview.html", formats=formats, days=days, report=found)
 
 
 @router.get("/overview/monitor")
 async def findings(visit: Ops) -> Response:
-    return visit.show("parts/monitor.html", health=await visit.service.workers.run(monitor.check))
+    return visit.show("parts/monitor.html", health=await visit.runtime.workers.run(monitor.check))

@@ -26,7 +26,7 @@ def policy_page(visit: Ops) -> Response:
 
 @router.get("/policy/review")
 def review(visit: Ops) -> Response:
-    current, typed = visit.site.policy, visit.request.query_params
+    current, typed = visit.installation.policy, visit.request.query_params
     try:
         proposed = current.changed(_read(typed))
     except BadInput as error:
@@ -48,7 +48,7 @@ def apply(visit: Ops, changes: Annotated[str, Form()]) -> Response:
     """Only the fields that were reviewed, so that a colleague's change meanwhile is kept."""
     if not isinstance(values := read_json(changes.encode(), "changes"), dict):
         raise BadInput.at("changes", "must be a JSON object")
-    policy.change(visit.site, values, by=visit.key_name)
+    policy.change(visit.installation.database, values, by=visit.key_name)
     return visit.go("policy", done="policy")
 
 
@@ -56,11 +56,11 @@ def _show(visit: Visit, typed: Mapping[str, str], at_fault: list[str]) -> Respon
     return visit.show(
         "policy.html",
         status=BadInput.status if at_fault else 200,
-        policy=visit.site.policy,
-        values=_as_typed(visit.site.policy) | dict(typed),
+        policy=visit.installation.policy,
+        values=_as_typed(visit.installation.policy) | dict(typed),
         in_percent=_PERCENT,
         at_fault=at_fault,
-        history=policy.history(visit.site),
+        history=policy.history(visit.installation.database),
     )
 
 

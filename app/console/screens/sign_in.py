@@ -31,19 +31,19 @@ def sign_in_page(visit: Anyone, then: Annotated[str, Query(alias="next")] = "") 
 def sign_in(
     visit: Anyone, key: Annotated[str, Form()] = "", then: Annotated[str, Form()] = ""
 ) -> Response:
-    visit.site.refresh()
+    installation = visit.runtime.live.refresh()
     try:
-        access.authenticate(visit.site, key.strip()).require(Role.AGENT)
+        access.authenticate(installation.state, key.strip()).require(Role.AGENT)
     except (Unauthenticated, Forbidden) as error:
         problem = _NOT_FOR_PEOPLE if isinstance(error, Forbidden) else _UNKNOWN_KEY
         return visit.show("sign_in.html", status=error.status, problem=problem, then=then)
-    return _with_session(visit, access.sign_in(visit.site, key.strip()), then)
+    return _with_session(visit, access.sign_in(installation, key.strip()), then)
 
 
 @router.post("/sign-in/link")
 def sign_in_by_link(visit: Anyone, token: Annotated[str, Form()] = "") -> Response:
     with suppress(Unauthenticated):
-        return _with_session(visit, sign_in_links.redeem(visit.site, token))
+        return _with_session(visit, sign_in_links.redeem(visit.installation.database, token))
     # A second click in the browser that made the first.
     with suppress(Unauthenticated):
         visit.identify()
@@ -58,7 +58,7 @@ def sign_out(visit: Agent) -> Response:
 
 def _with_session(visit: Visit, token: str, then: str = "") -> Response:
     """Whoever used this browser before is signed out, and their name forgotten."""
-    access.sign_out(visit.site, cookie(visit.request, SESSION))
+    access.sign_out(visit.installation.database, cookie(visit.request, SESSION))
     response = RedirectResponse(then if then.startswith(f"{HOME}/") else f"{HOME}/", 303)
     set_cookie(visit.request, response, SESSION, token)
     set_cookie(visit.request, response, AGENT, "")

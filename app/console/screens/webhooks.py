@@ -29,14 +29,16 @@ def subscribe(
 ) -> Response:
     try:
         subscription = validated(Subscription, {"url": url, "events": events or []})
-        return _show(visit, secret=subscriptions.subscribe(visit.site, subscription).secret)
+        return _show(
+            visit, secret=subscriptions.subscribe(visit.installation.database, subscription).secret
+        )
     except BadInput as error:
         return _show(visit, url=url, at_fault=fields_at_fault(error))
 
 
 @router.post("/webhooks/delete")
 def unsubscribe(visit: Ops, webhook: Annotated[Name, Form()]) -> Response:
-    subscriptions.unsubscribe(visit.site, webhook)
+    subscriptions.unsubscribe(visit.installation.database, webhook)
     return visit.go("webhooks", done="unsubscribed")
 
 
@@ -46,7 +48,7 @@ def _show(
     return visit.show(
         "webhooks.html",
         status=BadInput.status if at_fault else 200,
-        webhooks=subscriptions.listing(visit.site),
+        webhooks=subscriptions.listing(visit.installation.database),
         secret=secret,
         url=url,
         at_fault=at_fault,

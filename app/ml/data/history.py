@@ -16,10 +16,7 @@ class History:
 
     Times are instants, and a date promise is the end of its day. A core column that the source
     lacks is all null. Each of `fields` is a column of its kind's dtype, categories in their
-    canonical spelling. A source that states its labels has a Boolean `is_late` as well.
-
-    Stored orders bring four more: `_known_through` (each order's own watermark), and from the
-    decision, if there was one, `_probability`, `_alerted` and `_control`.
+    canonical spelling.
     """
 
     frame: pl.DataFrame
@@ -27,21 +24,23 @@ class History:
     timezone: str
     watermark: Instant | None
     date_promises: bool = False
+    has_durations: bool = True
+    """If false, the source states its labels, and `frame` has them as a Boolean `is_late`."""
+    from_database: bool = False
+    """If true, `frame` has each order's own watermark as `_known_through`.
+
+    A history to learn from then also has `_probability` and `_alerted`, from each decision.
+    """
     columns: list[Column] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """What the reader should be told: skipped rows, repeats, unreadable cells."""
-
-    @property
-    def has_durations(self) -> bool:
-        return "is_late" not in self.frame.columns
 
     def has(self, column: str) -> bool:
         return self.frame[column].null_count() < self.frame.height
 
     def known_through(self) -> pl.Expr:
         """For each order, the time up to which silence means "not delivered yet"."""
-        own = "_known_through" in self.frame.columns
-        return pl.col("_known_through") if own else pl.lit(self.watermark, pl.Int64)
+        return pl.col("_known_through") if self.from_database else pl.lit(self.watermark, pl.Int64)
 
     def is_late(self) -> pl.Series:
         """What is known of each order. Null: pending, or cancelled before its promise."""
@@ -67,7 +66,7 @@ class History:
             frame = frame.with_columns(
                 is_late=pl.when(pl.col("promised_at") < moment).then("is_late")
             )
-        if "_known_through" in frame.columns:
+        if self.from_database:
             frame = frame.with_columns(pl.col("_known_through").clip(upper_bound=moment))
         watermark = None if self.watermark is None else min(moment, self.watermark)
         return replace(self, frame=frame, watermark=watermark)

@@ -19,9 +19,7 @@ from app.ml.data.schema import CORE, Column, Field
 from app.ml.reading.column_choice import choose_fields
 from app.ml.reading.column_kinds import read_field
 from app.ml.reading.core_columns import read_core
-from app.ml.reading.stored_json import stored_fields, text_columns, typed
-
-__all__ = ["history_from_stored", "read_history", "read_orders", "stored_fields"]
+from app.ml.reading.stored_json import text_columns, typed
 
 _NOT_FIELDS = (*CORE, "is_late")
 _ROLES = {
@@ -55,7 +53,14 @@ def read_history(
     frame = core.frame.drop("_index")
     if by_times and "ordered_at" not in present:
         frame = frame.with_columns(is_late=lateness.is_late(core.watermark))
-    history = History(frame, [], options.timezone, core.watermark, core.date_promises)
+    history = History(
+        frame,
+        [],
+        options.timezone,
+        core.watermark,
+        core.date_promises,
+        has_durations="is_late" not in frame.columns,
+    )
     names = [name for name in table.names if name not in _NOT_FIELDS]
     history = choose_fields(history, core.table, names, drop=dropped, like=like)
     frame = history.frame.filter(without_repeats(core.table, history.frame))
@@ -98,7 +103,7 @@ def history_from_stored(
         for field in known
         if field.name in text
     }
-    history = History(core, [], timezone, watermark, date_promises)
+    history = History(core, [], timezone, watermark, date_promises, from_database=True)
     history = choose_fields(
         history,
         table,
@@ -159,6 +164,7 @@ def read_orders(
         options.timezone,
         watermark,
         core.date_promises,
+        has_durations="is_late" not in frame.columns,
         notes=list(table.notes),
     )
 

@@ -1,7 +1,7 @@
 """A data scientist's own scikit-learn pipeline, given orders in the form that it was fitted on."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,15 @@ from numpy.typing import NDArray
 
 from app.domain.reasons import Reason
 from app.domain.text import category, field_name
+from app.domain.times import Instant
 from app.errors import BadInput
 from app.files import cells, numbers
 from app.files.table import Table
+from app.ml.data.plain import Floats, Rows
 from app.ml.data.schema import CORE, Field
+from app.ml.features.conditions import ConditionsPlan
+from app.ml.features.encoding import Orders
+from app.ml.features.snapshot import Snapshot
 from app.ml.registry.manifest import Inputs
 
 _NOT_INPUTS = (*CORE, "is_late", "y_true")
@@ -22,19 +27,35 @@ _REASONS = 3
 
 
 class OwnPipeline:
-    plan = None
+    plan: ConditionsPlan | None = None
 
     def __init__(self, pipeline: Any, fields: Sequence[Field], inputs: Inputs) -> None:
         self._pipeline = pipeline
         self._fields = fields
         self._inputs = inputs
 
-    def probabilities(self, orders: Mapping[str, Sequence[Any]]) -> NDArray[np.float64]:
+    def score(self, orders: Orders, snapshots: Sequence[Snapshot | None]) -> tuple[Floats, Rows]:
+        return self.probabilities(orders), np.empty((len(snapshots), 0), np.float32)
+
+    def score_frame(
+        self, orders: pl.DataFrame, past: pl.DataFrame, watermark: Instant | None
+    ) -> Floats:
+        return self.probabilities(orders.to_dict(as_series=False))
+
+    def snapshots(self, past: pl.DataFrame, as_of: Sequence[Instant]) -> list[Snapshot]:
+        return [Snapshot.unknown() for _ in as_of]
+
+    def suggest(
+        self, orders: Orders, snapshots: Sequence[Snapshot | None], threshold: float
+    ) -> list[Instant | None]:
+        return [None] * len(snapshots)
+
+    def probabilities(self, orders: Orders) -> NDArray[np.float64]:
         """NaN for an order that the pipeline cannot score, whose neighbours are still scored."""
         columns = {field.name: self._column(field, orders[field.name]) for field in self._fields}
         return self._isolating(pd.DataFrame(columns))
 
-    def reasons(self, order: Mapping[str, Any]) -> list[Reason]:
+    def reasons(self, features: bytes, order: Mapping[str, Any]) -> list[Reason]:
         """The fields that would lower the risk most if they had their usual value."""
         variants = [order, *({**order, f.name: f.example()} for f in self._fields)]
         scores = self.probabilities({f.name: [v[f.name] for v in variants] for f in self._fields})
@@ -59,7 +80,7 @@ class OwnPipeline:
         half = len(frame) // 2
         return np.concatenate([self._isolating(frame[:half]), self._isolating(frame[half:])])
 
-    def _column(self, field: Field, values: Sequence[Any]) -> NDArray[Any]:
+    def _column(self, field: Field, values: Iterable[Any]) -> NDArray[Any]:
         for_null = self._inputs.for_null.get(field.name, np.nan)
         if field.kind == "number":
             return np.array([for_null if value is None else value for value in values], np.float64)

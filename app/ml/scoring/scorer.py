@@ -16,10 +16,10 @@ from app.ml.features.snapshot import Snapshot
 from app.ml.scoring import explanation, promises
 from app.ml.scoring.classifier import Classifier
 
-__all__ = ["ConditionsPlan", "Scorer", "Snapshot"]
 
+class TrainedScorer:
+    """Implements `Scorer` in `registry/model.py`, which describes the methods."""
 
-class Scorer:
     def __init__(self, pipeline: Any) -> None:
         steps = dict(pipeline.steps)
         self._features = Features.model_validate(steps["features"].state)
@@ -28,30 +28,25 @@ class Scorer:
         self.plan: ConditionsPlan | None = conditions.plan if conditions else None
 
     def snapshots(self, past: pl.DataFrame, as_of: Sequence[Instant]) -> list[Snapshot]:
-        """Each from the orders placed in the lookback before it, and their outcomes by then."""
         return self._features.snapshots(past, as_of)
 
-    def features(self, orders: Orders, snapshots: Sequence[Snapshot | None]) -> Rows:
-        return self._features.rows(orders, snapshots)
-
-    def probabilities(self, features: Rows) -> Floats:
-        return self._classifier.probabilities(features)
+    def score(self, orders: Orders, snapshots: Sequence[Snapshot | None]) -> tuple[Floats, Rows]:
+        rows = self._features.rows(orders, snapshots)
+        return self._classifier.probabilities(rows), rows
 
     def score_frame(
         self, orders: pl.DataFrame, past: pl.DataFrame, watermark: Instant | None
     ) -> Floats:
-        """What checkout would have answered, had outcomes come promptly up to `watermark`."""
         scores = np.empty(orders.height)
         for places, rows in self._features.in_bulk(orders, past, watermark):
-            scores[places] = self.probabilities(rows)
+            scores[places] = self._classifier.probabilities(rows)
         return scores
 
-    def reasons(self, features_row: Rows, order: Mapping[str, object]) -> list[Reason]:
-        """The one to three things that raised this order's risk most."""
-        return explanation.reasons(self._features, self._classifier, features_row, order)
+    def reasons(self, features: bytes, order: Mapping[str, Any]) -> list[Reason]:
+        row = np.frombuffer(features, np.float32)
+        return explanation.reasons(self._features, self._classifier, row, order)
 
     def suggest(
         self, orders: Orders, snapshots: Sequence[Snapshot | None], threshold: float
     ) -> list[Instant | None]:
-        """Each order's earliest promise with a probability under `threshold`, if there is one."""
         return promises.earliest(self._features, self._classifier, orders, snapshots, threshold)

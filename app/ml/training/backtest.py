@@ -6,11 +6,12 @@ from datetime import timedelta
 import polars as pl
 
 from app.domain.costs import Costs
+from app.domain.progress import Progress, silent
 from app.domain.times import Instant, day_start, local_day
 from app.errors import BadInput
 from app.ml.data.history import History
-from app.ml.scoring.scorer import Scorer
-from app.ml.training.fitting import Progress, fit, silent
+from app.ml.scoring.scorer import TrainedScorer
+from app.ml.training.fitting import fit
 from app.ml.training.logistic_baseline import textbook_scores
 
 
@@ -40,7 +41,7 @@ def walk_forward(
 
         known = history.known_at(begins)
         try:
-            scorer = Scorer(fit(known, costs, report).pipeline)
+            scorer = TrainedScorer(fit(known, costs, report).pipeline)
         except BadInput as error:
             raise BadInput(f"Before {month}: {error.detail} Choose a later --from.") from None
         scored.append(

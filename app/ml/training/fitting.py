@@ -1,14 +1,13 @@
 """Training: tries the candidates on the latest orders, then fits the chosen one on all of them."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
 import numpy as np
 import polars as pl
 from sklearn.pipeline import Pipeline
 
 from app.domain.costs import Costs
+from app.domain.progress import Progress, silent
 from app.errors import BadInput
 from app.ml.data.history import History
 from app.ml.data.plain import Floats
@@ -16,9 +15,6 @@ from app.ml.steps import as_pipeline
 from app.ml.training.comparison import compare
 from app.ml.training.learning import Candidate, learn
 from app.ml.training.logistic_baseline import textbook_scores
-
-Progress: TypeAlias = Callable[[str, float], None]
-"""Told the stage that begins, and the share of the work that is done."""
 
 FEWEST_ORDERS = 100
 FEWEST_OF_A_CLASS = 10
@@ -34,10 +30,6 @@ class Fitted:
     recipe: str
     candidates: dict[str, float]
     """Each one's cost on the held-out orders."""
-
-
-def silent(stage: str, share: float) -> None:
-    """Progress that nobody watches."""
 
 
 def fit(history: History, costs: Costs, progress: Progress = silent) -> Fitted:

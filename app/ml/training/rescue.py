@@ -12,13 +12,13 @@ import numpy as np
 import polars as pl
 from scipy.special import expit, logit
 
+from app.domain.intervals import Z
 from app.ml.data.history import History
 from app.ml.data.plain import Floats, Mask
 from app.ml.features.regression import logistic
 
 # How far the given log odds may be off: in level, in slope, and in slope above the threshold.
 _DOUBT = np.array([1.0, 0.3, 0.15])
-_Z95 = 1.96
 
 
 class Untouched(NamedTuple):
@@ -31,7 +31,7 @@ class Untouched(NamedTuple):
 
 def untouched_labels(history: History) -> Untouched:
     labels = history.labels().cast(pl.Float64).to_numpy()
-    if "_alerted" not in history.frame.columns:
+    if not history.from_database:
         return Untouched(labels, labels, labels)
     given = history.frame["_probability"].cast(pl.Float64).to_numpy()
     decided = ~np.isnan(labels) & ~np.isnan(given)
@@ -52,7 +52,7 @@ def untouched_labels(history: History) -> Untouched:
         result[alerted] = np.maximum(late, chance.clip(0, 1))
         return result
 
-    return Untouched(*(with_expected(risk.sum() + z * error) for z in (0, -_Z95, _Z95)))
+    return Untouched(*(with_expected(risk.sum() + z * error) for z in (0, -Z, Z)))
 
 
 def _risk(

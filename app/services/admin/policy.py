@@ -10,8 +10,8 @@ from pydantic import BaseModel
 from app.domain import times
 from app.domain.policy import Policy
 from app.domain.times import Timestamp
-from app.services.shared.installation import Installation
 from app.store import policies
+from app.store.engine.database import Database
 from app.store.policies import PolicyVersion
 
 
@@ -28,24 +28,22 @@ class PolicyEntry(BaseModel):
     policy: Policy
 
 
-def change(site: Installation, changes: Mapping[str, Any], *, by: str) -> None:
-    with site.database.write() as connection:
+def change(database: Database, changes: Mapping[str, Any], *, by: str) -> None:
+    with database.write() as connection:
         old = policies.latest(connection)
         new = old.policy.changed(changes)
         # Confirming the defaults is a decision too: a first training must not overrule it.
         if new != old.policy or (changes and old.version == 1):
             policies.put(connection, PolicyVersion(old.version + 1, new, by, times.now()))
-    site.refresh()
 
 
-def adopt_timezone(site: Installation, zone: str) -> None:
+def adopt_timezone(database: Database, zone: str) -> None:
     """While nobody has set a policy, the first model's time zone is the business's."""
-    with site.database.write() as connection:
+    with database.write() as connection:
         defaults = policies.latest(connection)
         if defaults.version == 1:
             adopted = defaults.policy.changed({"timezone": zone})
             policies.put(connection, replace(defaults, policy=adopted))
-    site.refresh()
 
 
 def differences(old: Policy, new: Policy) -> dict[str, Change]:
@@ -53,9 +51,9 @@ def differences(old: Policy, new: Policy) -> dict[str, Change]:
     return {name: Change(old=before[name], new=now) for name, now in new if now != before[name]}
 
 
-def history(site: Installation) -> list[PolicyEntry]:
+def history(database: Database) -> list[PolicyEntry]:
     """Newest first."""
-    with site.database.read() as connection:
+    with database.read() as connection:
         versions = policies.history(connection)
     return [
         PolicyEntry(**vars(new), changes=differences(old.policy, new.policy))

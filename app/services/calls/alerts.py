@@ -2,27 +2,24 @@
 
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Annotated, Any
 
 import orjson
 from pydantic import BaseModel, Field, TypeAdapter
 
 from app.domain import text, times
-from app.domain.alerts import Alert, Event, Status
+from app.domain.alerts import Alert, AlertEvent, Status
 from app.domain.contacts import phone_key
 from app.domain.period import Period
 from app.domain.reasons import Reason
 from app.domain.text import Name
 from app.errors import BadInput, LatecallError
 from app.services.calls import orders, queue
-from app.services.checkout.intake import Intake
-from app.services.checkout.retries import read_again
+from app.services.checkout.retries import intake_of
 from app.services.shared.installation import Installation
 from app.store import alert_pages, alerts
 from app.store import orders as stored_orders
 from app.store.alert_pages import Position, Search, Sort
-from app.store.orders import Decided
 
 _Whole = Annotated[int, Field(strict=True, ge=0, lt=2**63)]
 _CURSOR = TypeAdapter(tuple[Sort, _Whole | Annotated[float, Field(allow_inf_nan=False)], _Whole])
@@ -50,7 +47,7 @@ class ListedAlert(Alert):
 class AlertInFull(ListedAlert):
     order: dict[str, Any]
     reasons: list[Reason]
-    history: list[Event]
+    history: list[AlertEvent]
 
 
 @dataclass
@@ -59,9 +56,9 @@ class AlertPage:
     next_cursor: str | None
 
 
-def search(site: Installation, query: AlertQuery) -> AlertPage:
-    queue.catch_up(site, turns=1)
-    zone = site.policy.timezone
+def search(installation: Installation, query: AlertQuery) -> AlertPage:
+    queue.catch_up(installation, turns=1)
+    zone = installation.policy.timezone
     with BadInput.naming("updated_since"):
         since = times.parse_time(query.updated_since, zone) if query.updated_since else None
     wanted = Search(
@@ -72,7 +69,7 @@ def search(site: Installation, query: AlertQuery) -> AlertPage:
         period=Period.parse(query.start, query.end, zone),
         updated_since=since,
     )
-    with site.database.read() as connection:
+    with installation.database.read() as connection:
         found = alert_pages.page(connection, wanted, query.sort, _position(query), query.limit + 1)
     page = found[: query.limit]
     cursor = urlsafe_b64encode(orjson.dumps([query.sort, *page[-1].position])) if page else b""
@@ -85,15 +82,15 @@ def search(site: Installation, query: AlertQuery) -> AlertPage:
     )
 
 
-def look_up(site: Installation, order_id: str) -> AlertInFull:
-    queue.catch_up(site, turns=1)
-    with site.database.read() as connection:
+def look_up(installation: Installation, order_id: str) -> AlertInFull:
+    queue.catch_up(installation, turns=1)
+    with installation.database.read() as connection:
         alert = queue.find(connection, order_id)
-    return in_full(site, alert)
+    return in_full(installation, alert)
 
 
-def in_full(site: Installation, alert: Alert) -> AlertInFull:
-    with site.database.read() as connection:
+def in_full(installation: Installation, alert: Alert) -> AlertInFull:
+    with installation.database.read() as connection:
         row = stored_orders.get(connection, alert.order_id)
         features = alerts.features(connection, alert.order_id)
         events = alerts.history(connection, alert.order_id)
@@ -101,33 +98,27 @@ def in_full(site: Installation, alert: Alert) -> AlertInFull:
         **alerts.named(alert),
         contact=orjson.loads(row.contact or "null"),
         order=orders.as_sent(row),
-        reasons=_reasons(site, Decided.of(row), features),
-        history=[Event(alert.created_at, "created"), *events],
+        reasons=_reasons(installation, row, features),
+        history=[AlertEvent(alert.created_at, "created"), *events],
     )
 
 
-def _reasons(site: Installation, decided: Decided, features: bytes) -> list[Reason]:
-    """By the model that scored it, from the features that it had then."""
+def _reasons(installation: Installation, row: Any, features: bytes) -> list[Reason]:
+    """By the model that scored the order, from the features that it had then."""
     try:
-        model = site.models.load(decided.model_version)
-        intake = _intake(model)
-        order = read_again(intake, decided, model.manifest.timezone)
+        model = installation.models.load(row.model_version)
+        intake = intake_of(installation.models, row.model_version)
     except LatecallError:
-        # The call matters more than its reasons, which are lost with the model's folder.
+        # Without the model's folder there are no reasons, but the call can still be made.
         return []
-    order.ordered_at, order.promised_at = decided.ordered_at, decided.promised_at
-    row = intake.row(order)
+    order = stored_orders.order_of(row)
+    inputs = intake.row(order, installation.zone_of(row.policy_version))
     as_sent = {
-        row[name]: sent
-        for name, sent in order.values.items()
-        if name in row and isinstance(sent, str)
+        inputs[name]: sent
+        for name, sent in order.fields.items()
+        if name in inputs and isinstance(sent, str)
     }
-    return [reason.spelt(as_sent) for reason in model.reasons(features, row)]
-
-
-@lru_cache(maxsize=4)
-def _intake(model: Any) -> Intake:
-    return Intake(model.manifest)
+    return [reason.spelt(as_sent) for reason in model.scorer.reasons(features, inputs)]
 
 
 def _position(query: AlertQuery) -> Position | None:

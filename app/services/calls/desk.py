@@ -21,33 +21,35 @@ class Waiting:
     first: list[ListedAlert]
 
 
-def held_by(site: Installation, agent: str) -> AlertInFull | None:
+def held_by(installation: Installation, agent: str) -> AlertInFull | None:
     """Of the alerts that the agent holds, the one taken last."""
-    held = alerts.search(site, AlertQuery(status="claimed", agent=agent)).items
+    held = alerts.search(installation, AlertQuery(status="claimed", agent=agent)).items
     latest = max(held, key=lambda alert: alert.updated_at, default=None)
-    return alert_of(site, latest.order_id) if latest else None
+    return alert_of(installation, latest.order_id) if latest else None
 
 
-def waiting(site: Installation) -> Waiting:
-    first = alerts.search(site, AlertQuery(status="open", sort="expected_saving", limit=_SHOWN))
-    with site.database.read() as connection:
+def waiting(installation: Installation) -> Waiting:
+    first = alerts.search(
+        installation, AlertQuery(status="open", sort="expected_saving", limit=_SHOWN)
+    )
+    with installation.database.read() as connection:
         counts = {status: count for status, (count, _) in queue_depth(connection).items()}
     return Waiting(counts.get("open", 0), counts.get("claimed", 0), first.items)
 
 
-def order_named(site: Installation, words: str) -> StoredOrder | None:
+def order_named(installation: Installation, words: str) -> StoredOrder | None:
     """Agents type what they hear, so an id in capitals is also found from small letters."""
     for spelling in dict.fromkeys([words, words.upper()]):
         with suppress(NotFound):
-            return orders.look_up(site, text.order_id(spelling))
+            return orders.look_up(installation, text.order_id(spelling))
     return None
 
 
-def alerts_of_phone(site: Installation, phone: str) -> list[ListedAlert]:
-    return alerts.search(site, AlertQuery(phone=phone, sort="-created_at")).items
+def alerts_of_phone(installation: Installation, phone: str) -> list[ListedAlert]:
+    return alerts.search(installation, AlertQuery(phone=phone, sort="-created_at")).items
 
 
-def alert_of(site: Installation, order_id: str) -> AlertInFull | None:
+def alert_of(installation: Installation, order_id: str) -> AlertInFull | None:
     with suppress(NotFound):
-        return alerts.look_up(site, order_id)
+        return alerts.look_up(installation, order_id)
     return None

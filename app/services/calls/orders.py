@@ -7,19 +7,19 @@ from pydantic import BaseModel, Field, StrictBool
 from sqlalchemy import Connection
 
 from app.domain import times
-from app.domain.alerts import ended_by
 from app.domain.contacts import contact_details, contact_kind
+from app.domain.outcomes import Outcome
 from app.domain.times import Timestamp
 from app.errors import BadInput, Conflict, NotFound, TooLarge
 from app.services.calls import queue
-from app.services.checkout.deciding import phone_of
+from app.services.checkout.raising import phone_of
 from app.services.checkout.retries import as_answer
 from app.services.shared.installation import Installation
 from app.services.shared.order_schema import MOST_BYTES, Contact, Time
 from app.store import alerts, erasure, orders
-from app.store.orders import Decided
+from app.store.engine.database import Database
 
-_ERASED_A_TURN = 500
+_ERASED_AT_ONCE = 500
 
 
 class Amendment(BaseModel, extra="forbid"):
@@ -47,8 +47,8 @@ class StoredOrder(BaseModel):
     outcome: OrderOutcome | None
 
 
-def look_up(site: Installation, order_id: str) -> StoredOrder:
-    with site.database.read() as connection:
+def look_up(installation: Installation, order_id: str) -> StoredOrder:
+    with installation.database.read() as connection:
         row = _find(connection, order_id)
     outcome = OrderOutcome(delivered_at=row.delivered_at, cancelled_at=row.cancelled_at)
     return StoredOrder(
@@ -59,8 +59,8 @@ def look_up(site: Installation, order_id: str) -> StoredOrder:
         moved_at_customer_request=row.moved_by_customer_at is not None,
         order=as_sent(row),
         contact=orjson.loads(row.contact or "null"),
-        decision=as_answer(Decided.of(row)) if row.decided_at else None,
-        outcome=outcome if ended_by(row.delivered_at, row.cancelled_at) else None,
+        decision=as_answer(orders.decision_of(row)) if row.decided_at else None,
+        outcome=outcome if Outcome.of(row).ending else None,
     )
 
 
@@ -68,11 +68,11 @@ def as_sent(row: Any) -> dict[str, Any]:
     return {"order_id": row.order_id, **orjson.loads(row.fields)}
 
 
-def amend(site: Installation, order_id: str, amendment: Amendment, *, by: str) -> None:
+def amend(installation: Installation, order_id: str, amendment: Amendment, *, by: str) -> None:
     """The decision stands, and lateness is still judged by the first promise."""
     if amendment.at_customer_request and amendment.promised_at is None:
         raise BadInput.at("promised_at", "Field required with at_customer_request")
-    with site.database.write() as connection:
+    with installation.database.write() as connection:
         row, now = _find(connection, order_id), times.now()
         if row.decided_at is None:
             raise Conflict("This order is imported history. Only live orders can be amended.")
@@ -82,10 +82,14 @@ def amend(site: Installation, order_id: str, amendment: Amendment, *, by: str) -
             contact = _merged(row.contact, amendment.contact)
             orders.amend(connection, order_id, contact=contact)
             if alert and contact != row.contact:
-                alerts.set_phone(connection, order_id, contact and phone_of(contact, site.policy))
+                alerts.set_phone(
+                    connection,
+                    order_id,
+                    phone_of(orjson.loads(contact or "null"), installation.policy),
+                )
                 events.append((alert, alert.correct_contact(by, now)))
         if amendment.promised_at is not None:
-            promise = _read_promise(site, amendment.promised_at, row)
+            promise = _read_promise(installation, amendment.promised_at, row)
             by_customer = row.moved_by_customer_at or (
                 now if amendment.at_customer_request else None
             )
@@ -93,28 +97,28 @@ def amend(site: Installation, order_id: str, amendment: Amendment, *, by: str) -
                 connection, order_id, moved_promise=promise, moved_by_customer_at=by_customer
             )
             if alert and promise != alert.promised_at:
-                ended = ended_by(row.delivered_at, row.cancelled_at) is not None
+                ended = Outcome.of(row).ending is not None
                 events.append((alert, alert.move_promise(promise, by, now, ended=ended)))
-        queue.record(site, connection, events)
+        queue.record(installation, connection, events)
 
 
-def erase_contact(site: Installation, order_id: str) -> None:
-    with site.database.write() as connection:
+def erase_contact(database: Database, order_id: str) -> None:
+    with database.write() as connection:
         _find(connection, order_id)
         erasure.erase(connection, [order_id])
-    site.database.forget_old_pages()
+    database.forget_old_pages()
 
 
-def erase_expired_contacts(site: Installation) -> None:
-    cutoff = times.now() - round(site.policy.contact_retention_days * times.DAY)
+def erase_expired_contacts(installation: Installation) -> None:
+    cutoff = times.now() - round(installation.policy.contact_retention_days * times.DAY)
     while True:
-        with site.database.read() as connection:
-            expired = erasure.ended_before(connection, cutoff, _ERASED_A_TURN)
+        with installation.database.read() as connection:
+            expired = erasure.ended_before(connection, cutoff, _ERASED_AT_ONCE)
         if not expired:
             return
-        with site.database.write() as connection:
+        with installation.database.write() as connection:
             erasure.erase(connection, expired)
-        site.database.forget_old_pages()
+        installation.database.forget_old_pages()
 
 
 def _find(connection: Connection, order_id: str) -> Any:
@@ -132,8 +136,8 @@ def _merged(stored: str | None, sent: dict[str, Any]) -> str | None:
     return merged.decode() if details else None
 
 
-def _read_promise(site: Installation, sent: str, row: Any) -> times.Instant:
-    zone = site.policy.timezone
+def _read_promise(installation: Installation, sent: str, row: Any) -> times.Instant:
+    zone = installation.policy.timezone
     first = row.promised_at
     was_a_date = first is not None and times.is_day_end(first, zone)
     with BadInput.naming("promised_at"):

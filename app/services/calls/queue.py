@@ -1,41 +1,45 @@
 """Working the alerts: claiming, resolving and releasing them, and what time does to them."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
 
 from sqlalchemy import Connection
 
 from app.domain import times
-from app.domain.alerts import Alert, Event, Result, ended_by
+from app.domain.alerts import Alert, AlertEvent, Result
+from app.domain.outcomes import Outcome
 from app.domain.times import Instant
 from app.errors import BadInput, NotFound
 from app.services.shared import outbox
 from app.services.shared.installation import Installation
 from app.store import alerts
 
-_A_TURN = 500
+_AT_ONCE = 500
 
 
-def claim_next(site: Installation, agent: str) -> Alert | None:
+def claim_next(installation: Installation, agent: str) -> Alert | None:
     """The open alert with the highest expected saving, if there is one."""
-    catch_up(site, turns=1)
-    with site.database.write() as connection:
+    catch_up(installation, turns=1)
+    with installation.database.write() as connection:
         now = times.now()
         if alert := alerts.next_best(connection, now):
-            record(site, connection, [(alert, alert.claim(agent, site.policy, now))])
+            record(
+                installation, connection, [(alert, alert.claim(agent, installation.policy, now))]
+            )
     return alert
 
 
-def claim(site: Installation, order_id: str, agent: str) -> Alert:
-    return _change(site, order_id, lambda alert, now: alert.claim(agent, site.policy, now))
+def claim(installation: Installation, order_id: str, agent: str) -> Alert:
+    return _change(
+        installation, order_id, lambda alert, now: alert.claim(agent, installation.policy, now)
+    )
 
 
-def release(site: Installation, order_id: str, agent: str) -> Alert:
-    return _change(site, order_id, lambda alert, now: alert.release(agent, now))
+def release(installation: Installation, order_id: str, agent: str) -> Alert:
+    return _change(installation, order_id, lambda alert, now: alert.release(agent, now))
 
 
 def resolve(
-    site: Installation,
+    installation: Installation,
     order_id: str,
     agent: str,
     result: Result,
@@ -45,42 +49,46 @@ def resolve(
     attempt: int | None = None,
 ) -> Alert:
     with BadInput.naming("retry_at"):
-        agreed = times.parse_time(retry_at, site.policy.timezone) if retry_at else None
+        agreed = times.parse_time(retry_at, installation.policy.timezone) if retry_at else None
         if agreed and result != "no_answer":
             raise ValueError("goes only with the result no_answer")
 
-    with site.database.write() as connection:
+    with installation.database.write() as connection:
         alert, now = find(connection, order_id), times.now()
         if not alert.has_result(agent, result, attempt, alerts.history(connection, order_id)):
             lapsed = alert.catch_up(now)
             call = alert.resolve(
-                agent, result, site.policy, now, note=note or None, retry_at=agreed
+                agent, result, installation.policy, now, note=note or None, retry_at=agreed
             )
-            record(site, connection, [(alert, lapsed), (alert, call)])
+            record(installation, connection, [(alert, lapsed), (alert, call)])
     return alert
 
 
-def catch_up(site: Installation, turns: int = 100) -> None:
+def catch_up(installation: Installation, turns: int = 100) -> None:
     """Return alerts whose lease has run out, and close those whose promise has passed."""
     for _ in range(turns):
-        with site.database.read() as connection:
+        with installation.database.read() as connection:
             if not alerts.overtaken_by_time(connection, times.now(), limit=1):
                 return
-        with site.database.write() as connection:
+        with installation.database.write() as connection:
             now = times.now()
-            due = alerts.overtaken_by_time(connection, now, limit=_A_TURN)
-            record(site, connection, [(alert, alert.catch_up(now)) for alert in due])
+            due = alerts.overtaken_by_time(connection, now, limit=_AT_ONCE)
+            record(installation, connection, [(alert, alert.catch_up(now)) for alert in due])
 
 
-def follow_outcomes(site: Installation, connection: Connection, outcomes: Sequence[Any]) -> None:
-    """Tell the alerts of these orders of their new `delivered_at` and `cancelled_at`."""
-    why = {row["order_id"]: ended_by(row["delivered_at"], row["cancelled_at"]) for row in outcomes}
-    now, theirs = times.now(), alerts.of_orders(connection, list(why))
-    record(site, connection, [(a, a.hear(why[a.order_id], now)) for a in theirs])
+def apply_outcomes(
+    installation: Installation, connection: Connection, outcomes: Mapping[str, Outcome]
+) -> None:
+    """Close or reopen the alerts of these orders."""
+    now, theirs = times.now(), alerts.of_orders(connection, list(outcomes))
+    changes = [(alert, alert.apply_outcome(outcomes[alert.order_id], now)) for alert in theirs]
+    record(installation, connection, changes)
 
 
 def record(
-    site: Installation, connection: Connection, changes: Sequence[tuple[Alert, Event | None]]
+    installation: Installation,
+    connection: Connection,
+    changes: Sequence[tuple[Alert, AlertEvent | None]],
 ) -> None:
     """Store each changed alert, with its event and its webhook messages."""
     made = [(alert, event) for alert, event in changes if event]
@@ -89,7 +97,9 @@ def record(
     if made:
         alerts.save(connection, made)
         changed = list({alert.order_id: alert for alert, _ in made}.values())
-        outbox.publish(connection, site.current, "alert.updated", changed, changed[0].updated_at)
+        outbox.publish(
+            connection, installation.state.webhooks, "alert.updated", changed, changed[0].updated_at
+        )
 
 
 def find(connection: Connection, order_id: str) -> Alert:
@@ -99,9 +109,11 @@ def find(connection: Connection, order_id: str) -> Alert:
 
 
 def _change(
-    site: Installation, order_id: str, change: Callable[[Alert, Instant], Event | None]
+    installation: Installation, order_id: str, change: Callable[[Alert, Instant], AlertEvent | None]
 ) -> Alert:
-    with site.database.write() as connection:
+    with installation.database.write() as connection:
         alert, now = find(connection, order_id), times.now()
-        record(site, connection, [(alert, alert.catch_up(now)), (alert, change(alert, now))])
+        record(
+            installation, connection, [(alert, alert.catch_up(now)), (alert, change(alert, now))]
+        )
     return alert

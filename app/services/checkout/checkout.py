@@ -1,94 +1,87 @@
-"""An order's way down and back: validate, features, probability, decision, store, answer."""
+"""An order's way through checkout: read it, score it, store its decision, and answer."""
 
 import asyncio
 import logging
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import groupby
-from typing import Any, TypeAlias
-
-import numpy as np
-import orjson
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby, islice
+from typing import Any, TypeAlias, TypeVar
 
 from app.domain import times
+from app.domain.decisions import Decision
+from app.domain.orders import Order
 from app.domain.times import Instant
 from app.errors import BadInput, LatecallError, NoModel, TooLarge
+from app.ml.features.snapshot import Snapshot
 from app.ml.registry.model import Model
+from app.services.checkout import deciding, retries
 from app.services.checkout.capacity import Capacity
-from app.services.checkout.deciding import Decider, Outdated, Scored
-from app.services.checkout.group_commit import Grouper
-from app.services.checkout.intake import Intake, Order
-from app.services.checkout.retries import Retries
-from app.services.checkout.snapshot_cache import SnapshotCache
-from app.services.shared.installation import NO_MODEL, Current, Installation
+from app.services.checkout.group_commit import GroupCommit
+from app.services.checkout.scoring import ScoredOrder, ServingModel, snapshot_of_each
+from app.services.checkout.snapshot_cache import SnapshotCache, Snapshots
+from app.services.shared.installation import NO_MODEL, Installation, LiveInstallation, Outdated
 from app.services.shared.order_schema import promise_text
 from app.store import refusals
-from app.store.orders import Decided
 
 log = logging.getLogger(__name__)
+Answer: TypeAlias = Decision | LatecallError
+Result = TypeVar("Result")
 
-Answer: TypeAlias = Decided | LatecallError
-
-# More orders than this are read on a thread, so that single orders get their turn meanwhile.
+# A request with more orders than this is read in a thread, so that single orders need not wait.
 _READ_AT_ONCE = 200
 
 
-@dataclass(frozen=True, eq=False)
-class Desk:
-    """A model with the reader of its orders. Swapped whole, so that a request sees only one."""
-
-    model: Model
-    intake: Intake
-
-
-@dataclass(slots=True)
+@dataclass(slots=True, kw_only=True)
 class Job:
-    """One request's orders. Where one was refused, `orders` holds the reason."""
+    """One request's orders, read under one model and one view of the installation."""
 
-    desk: Desk
-    current: Current
+    serving: ServingModel
+    installation: Installation
     sent: Sequence[Any]
-    orders: list[Order | LatecallError]
+    needs_id: bool
+    read: list[Order | LatecallError]
     valid: list[Order]
-    lacks_conditions: dict[Instant, list[Order]]
+    snapshot_times: dict[Instant, Instant]
+    snapshots: Snapshots
 
-    def refuse(self, ids: set[int], error: BadInput) -> None:
-        self.orders = [error if id(order) in ids else order for order in self.orders]
-        self.valid = [order for order in self.valid if id(order) not in ids]
+    @property
+    def missing_snapshots(self) -> set[Instant]:
+        return set(self.snapshot_times.values()) - self.snapshots.keys()
+
+    @property
+    def conditions(self) -> list[Snapshot | None]:
+        return snapshot_of_each(self.valid, self.snapshot_times, self.snapshots)
 
 
 class Checkout:
-    def __init__(self, site: Installation, conditions: SnapshotCache) -> None:
-        self._site = site
-        self._conditions = conditions
-        self.capacity = Capacity(site)
-        self._decider = Decider(site, self.capacity)
-        self._retries = Retries(site)
-        self._stored = Grouper(self._score_and_store, "checkout")
-        self._dry = Grouper(self._score_only, "dry-runs")
+    def __init__(self, live: LiveInstallation, snapshots: SnapshotCache) -> None:
+        self._live = live
+        self._snapshots = snapshots
+        self.capacity = Capacity()
+        self._stored = GroupCommit(self._score_and_store, "checkout")
+        self._dry = GroupCommit(self._score_only, "dry-runs")
         self._refused: Counter[str] = Counter()
-        self._desk: Desk | None = None
+        self._serving: ServingModel | None = None
         self.model_trouble: str | None = None
         """Why the active model is not the one that is serving, if it is not."""
 
     @property
     def model(self) -> Model | None:
-        return self._desk.model if self._desk else None
+        return self._serving.model if self._serving else None
 
-    def desk(self) -> Desk:
-        if self._desk is None:
+    def serving(self) -> ServingModel:
+        if self._serving is None:
             raise NoModel(self.model_trouble or NO_MODEL)
-        return self._desk
+        return self._serving
 
     def follow_active_model(self) -> None:
-        """The new model is loaded before the old one goes, which stays if loading fails."""
-        version = self._site.current.model_version
-        trouble = None
-        if version and not (self._desk and self._desk.model.version == version):
+        """The old model serves until the new one is loaded, and stays if loading fails."""
+        installation, trouble = self._live.latest, None
+        version = installation.state.model_version
+        if version and not (self.model and self.model.version == version):
             try:
-                model = self._site.models.load(version)
-                self._desk = Desk(model, Intake(model.manifest))
+                self._serving = ServingModel.of(installation.models.load(version))
                 log.info("model in use", extra={"model_version": version})
             except LatecallError as error:
                 trouble = error.detail
@@ -97,11 +90,10 @@ class Checkout:
         self.model_trouble = trouble
 
     async def answer(self, sent: Sequence[Any], *, dry_run: bool = False) -> list[Answer]:
-        """One answer for each order. A bad order leaves its neighbours as they would be alone."""
-        job = await self._read_in_turns(sent, needs_id=not dry_run)
+        """One answer for each order. A bad order changes nothing for the others."""
+        job = await self._read_without_blocking(sent, needs_id=not dry_run)
         if dry_run:
-            await self._fetch_conditions(job)
-            return await self._dry.submit(job, len(sent))
+            return await self._dry.submit(await self._with_snapshots(job), len(sent))
         return await self.decide(job)
 
     def refuse_if_full(self) -> None:
@@ -110,37 +102,24 @@ class Checkout:
         self._dry.refuse_if_full()
 
     def read(self, sent: Sequence[Any], *, needs_id: bool = True) -> Job:
-        desk, current = self.desk(), self._site.current
-        read, zone, now = desk.intake.read, current.policy.timezone, times.now()
-        orders: list[Order | LatecallError] = []
-        for one in sent:
-            try:
-                orders.append(read(one, zone, now, needs_id=needs_id))
-            except (BadInput, TooLarge) as error:
-                orders.append(error.with_traceback(None))
-        valid = [order for order in orders if type(order) is Order]
-        lacking = self._conditions.attach_cached(desk.model, valid, current.conditions_watermark)
-        return Job(desk, current, sent, orders, valid, lacking)
+        return self._read(self.serving(), self._live.latest, sent, needs_id)
 
     async def decide(self, job: Job) -> list[Answer]:
         """Returns once the decisions are on disk."""
-        await self._fetch_conditions(job)
-        answers = await self._stored.submit(job, len(job.sent))
+        answers = await self._stored.submit(await self._with_snapshots(job), len(job.sent))
         if len(job.valid) < len(job.sent):
-            self._note_refusals(answers)
+            self._count_refusals(answers)
         return answers
 
     async def suggest(self, sent: Sequence[Any]) -> list[str | None]:
         """For each order, the earliest promise that would not alert."""
-        job = await self._read_in_turns(sent, needs_id=False)
-        await self._fetch_conditions(job)
-        model, policy = job.desk.model, job.current.policy
+        job = await self._with_snapshots(await self._read_without_blocking(sent, needs_id=False))
+        model, policy = job.serving.model, job.installation.policy
 
         def earliest() -> list[str | None]:
-            columns, _ = job.desk.intake.columns(job.valid)
-            conditions = [order.conditions for order in job.valid]
-            found = iter(model.suggest(columns, conditions, policy.effective_threshold))
-            promises = [next(found) if isinstance(order, Order) else None for order in job.orders]
+            columns, _ = job.serving.intake.columns(job.valid, policy.timezone)
+            found = iter(model.scorer.suggest(columns, job.conditions, policy.effective_threshold))
+            promises = [next(found) if isinstance(order, Order) else None for order in job.read]
             return [
                 promise_text(p, model.manifest, policy.timezone) if p else None for p in promises
             ]
@@ -148,63 +127,88 @@ class Checkout:
         return await asyncio.to_thread(earliest) if job.valid else [None] * len(sent)
 
     def store_refusals(self) -> None:
-        """For the monitor. They are counted in memory, so that a flood of them writes little."""
+        """For the monitor. Refusals are counted in memory, so that many cause few writes."""
         counts, self._refused = self._refused, Counter()
         if counts:
-            with self._site.database.write() as connection:
+            with self._live.database.write() as connection:
                 refusals.add(connection, counts, times.now())
 
-    async def _read_in_turns(self, sent: Sequence[Any], *, needs_id: bool) -> Job:
+    def _read(
+        self, serving: ServingModel, installation: Installation, sent: Sequence[Any], needs_id: bool
+    ) -> Job:
+        read = serving.read(sent, installation.policy.timezone, times.now(), needs_id=needs_id)
+        valid = [order for order in read if type(order) is Order]
+        wanted = serving.snapshot_times(valid, installation.state.conditions_watermark)
+        return Job(
+            serving=serving,
+            installation=installation,
+            sent=sent,
+            needs_id=needs_id,
+            read=read,
+            valid=valid,
+            snapshot_times=wanted,
+            snapshots=self._snapshots.in_memory(serving.model.version, wanted.values()),
+        )
+
+    async def _read_without_blocking(self, sent: Sequence[Any], *, needs_id: bool) -> Job:
         if len(sent) > _READ_AT_ONCE:
             return await asyncio.to_thread(self.read, sent, needs_id=needs_id)
         return self.read(sent, needs_id=needs_id)
 
-    async def _fetch_conditions(self, job: Job) -> None:
-        if job.lacks_conditions:
-            await self._conditions.attach_fetched(job.desk.model, job.lacks_conditions)
+    async def _with_snapshots(self, job: Job) -> Job:
+        if not (missing := job.missing_snapshots):
+            return job
+        fetched = await self._snapshots.fetch(job.serving.model.version, missing)
+        return replace(job, snapshots=job.snapshots | fetched)
 
-    def _score(self, jobs: list[Job], current: Current) -> list[Scored]:
-        """The valid orders of all the jobs, in their order."""
-        watermark = current.conditions_watermark
-        for job in jobs:
-            if job.current.conditions_watermark != watermark:
-                self._conditions.attach_now(job.desk.model, job.valid, watermark)
-        by_model = groupby(jobs, lambda job: job.desk)
-        return [one for desk, some in by_model for one in _score(desk, list(some), current)]
+    def _up_to_date(self, job: Job, installation: Installation) -> Job:
+        """The time zone or the watermark may have changed since the job was read."""
+        if job.installation is installation:
+            return job
+        again = self._read(job.serving, installation, job.sent, job.needs_id)
+        snapshots = job.snapshots | again.snapshots
+        missing = again.missing_snapshots - snapshots.keys()
+        loaded = self._snapshots.load(job.serving.model.version, missing)
+        return replace(again, snapshots=snapshots | loaded)
+
+    def _score(
+        self, jobs: list[Job], installation: Installation
+    ) -> list[ScoredOrder | LatecallError]:
+        """One result for each order that was sent, job after job."""
+        results: list[ScoredOrder | LatecallError] = []
+        current = (self._up_to_date(job, installation) for job in jobs)
+        for serving, same_model in groupby(current, lambda job: job.serving):
+            some = list(same_model)
+            orders = [order for job in some for order in job.valid]
+            conditions = [snapshot for job in some for snapshot in job.conditions]
+            scored = serving.score(orders, conditions, installation.policy.timezone)
+            results += _in_place_of_valid((each for job in some for each in job.read), scored)
+        return results
 
     def _score_only(self, jobs: list[Job]) -> list[list[Answer]]:
-        scored = iter(self._score(jobs, self._site.current))
-        return [
-            [next(scored)[0] if isinstance(order, Order) else order for order in job.orders]
-            for job in jobs
-        ]
+        installation = self._live.latest
+        results = self._score(jobs, installation)
+        scored = [each for each in results if type(each) is ScoredOrder]
+        return _by_job(jobs, _in_place_of_valid(results, deciding.dry_run(installation, scored)))
 
     def _score_and_store(self, jobs: list[Job]) -> list[list[Answer]]:
-        stored = iter(self._store(jobs, self._site.current))
-        answers: list[list[Answer]] = []
-        for job in jobs:
-            answers.append(own := [])
-            for sent, order in zip(job.sent, job.orders, strict=True):
-                if isinstance(order, Order):
-                    decided, is_new = next(stored)
-                    own.append(decided if is_new else self._retries.answer(sent, decided))
-                else:
-                    own.append(order)
-        if any(len(job.valid) < len(job.sent) for job in jobs):
-            self._retries.excuse([job.sent for job in jobs], answers)
-        return answers
-
-    def _store(self, jobs: list[Job], current: Current) -> list[tuple[Decided, bool]]:
+        installation = self._live.latest
         while True:
+            results = self._score(jobs, installation)
+            scored = [each for each in results if type(each) is ScoredOrder]
             try:
-                return self._decider.store(self._score(jobs, current), current)
+                stored = deciding.store(installation, self.capacity, scored)
             except Outdated:
-                current = self._site.refresh()
+                installation = self._live.refresh()
+            else:
+                sent = [one for job in jobs for one in job.sent]
+                found = _in_place_of_valid(results, stored)
+                return _by_job(jobs, retries.answer_known_orders(installation, sent, found))
 
-    def _note_refusals(self, answers: list[Answer]) -> None:
-        """Only names from the schema are kept: any other might be a customer's details."""
+    def _count_refusals(self, answers: list[Answer]) -> None:
+        """Only names from the schema are kept, because any other might be a customer's details."""
         known = {"order_id", "ordered_at", "promised_at", "contact"}
-        known.update(field.name for field in self.desk().model.fields)
+        known.update(field.name for field in self.serving().model.fields)
         for answer in answers:
             if isinstance(answer, BadInput | TooLarge):
                 faults = answer.extras.get("errors", ())
@@ -212,39 +216,14 @@ class Checkout:
                 self._refused.update(at_fault & known or ["another field"])
 
 
-def _score(desk: Desk, jobs: list[Job], current: Current) -> list[Scored]:
-    orders = [order for job in jobs for order in job.valid]
-    if not orders:
-        return []
-    columns, warnings = desk.intake.columns(orders)
-    scores, features = desk.model.score(columns, [order.conditions for order in orders])
-    if np.isnan(scores.sum()):
-        unscored = {id(order) for order, p in zip(orders, scores, strict=True) if np.isnan(p)}
-        for job in jobs:
-            job.refuse(
-                unscored, BadInput.at("body", "the model's pipeline cannot score these values")
-            )
-        return _score(desk, jobs, current)
+def _in_place_of_valid(
+    inputs: Iterable[object], results: Iterable[Result]
+) -> list[Result | LatecallError]:
+    """The errors among `inputs` stay, and each other input is replaced by the next result."""
+    following = iter(results)
+    return [each if isinstance(each, LatecallError) else next(following) for each in inputs]
 
-    now, threshold = times.now(), current.policy.effective_threshold
-    return [
-        (
-            Decided(
-                order.order_id,  # type: ignore[arg-type]  # None only in a dry run
-                order.ordered_at,
-                order.promised_at,
-                now,
-                probability,
-                threshold,
-                None,
-                current.policy_version,
-                desk.model.version,
-                orjson.dumps(warnings[n]).decode() if n in warnings else None,
-                order.stored,
-                orjson.dumps(order.contact).decode() if order.contact else None,
-            ),
-            features,
-            n,
-        )
-        for n, (order, probability) in enumerate(zip(orders, scores.tolist(), strict=True))
-    ]
+
+def _by_job(jobs: list[Job], answers: Iterable[Answer]) -> list[list[Answer]]:
+    following: Iterator[Answer] = iter(answers)
+    return [list(islice(following, len(job.sent))) for job in jobs]

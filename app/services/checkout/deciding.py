@@ -1,107 +1,98 @@
-"""Storing a group's decisions, with their alerts and webhooks, in one transaction."""
+"""Deciding a group of scored orders, and storing them with their alerts in one transaction."""
 
-from collections.abc import Sequence
-from typing import TypeAlias
-
-import numpy as np
-import orjson
-from numpy.typing import NDArray
+from collections.abc import Callable, Sequence
 
 from app.domain import times
-from app.domain.alerts import Alert, ended_by
-from app.domain.contacts import phone_key
-from app.domain.policy import Policy
+from app.domain.decisions import Decision, decide
+from app.domain.orders import Order
+from app.domain.outcomes import Outcome, merge
+from app.domain.pacing import CallBudget
 from app.domain.times import Instant
+from app.services.checkout import raising
 from app.services.checkout.capacity import Capacity
-from app.services.shared import metrics, outbox
-from app.services.shared.installation import Current, Installation
-from app.store import alerts, orders, state
-from app.store.alerts import Raised
-from app.store.orders import Decided, Outcome
-
-Scored: TypeAlias = tuple[Decided, NDArray[np.float32], int]
-"""A decision by the threshold alone, with the features of its group and its row in them."""
-
-_NO_OUTCOME = Outcome(None, None)
+from app.services.checkout.scoring import ScoredOrder
+from app.services.shared import metrics
+from app.services.shared.installation import Installation, SharedState
+from app.store import orders
+from app.store.orders import DecidedOrder
 
 
-class Outdated(Exception):
-    """The policy or the watermark has changed since these orders were scored."""
+def dry_run(installation: Installation, scored: Sequence[ScoredOrder]) -> list[Decision]:
+    """By the threshold alone, without the daily cap and the control group."""
+    now = times.now()
+    return [_decision(each, installation.state, now) for each in scored]
 
 
-class Decider:
-    def __init__(self, site: Installation, capacity: Capacity) -> None:
-        self._site = site
-        self._capacity = capacity
+def store(
+    installation: Installation,
+    capacity: Capacity,
+    scored: Sequence[ScoredOrder],
+    *,
+    simulated_time: Callable[[Order], Instant] | None = None,
+) -> list[Decision | DecidedOrder]:
+    """Each order's new decision. An order that was decided before is returned as it is stored.
 
-    def store(self, scored: Sequence[Scored], current: Current) -> list[tuple[Decided, bool]]:
-        """Each order's decision, and whether it is new. A known order keeps its first."""
-        if not scored:
-            return []
-        policy = current.policy
-        self._capacity.prepare((one[0] for one in scored), current)
-        answers, new, raised, taken_over = [], [], [], {}
-        with self._site.database.write() as connection:
-            if state.revision(connection) != current.revision:
-                raise Outdated
-            now = times.now()
-            known, undecided = orders.known(connection, [one[0].order_id for one in scored])
-            calls = self._capacity.in_transaction(connection, current)
-            for decided, features, row in scored:
-                order_id = decided.order_id
-                if order_id in known:
-                    answers.append((known[order_id], False))
-                    continue
-                if order_id in undecided:
-                    taken_over[order_id] = _if_possible(undecided[order_id], decided)
-                if decided.late_probability >= decided.threshold:
-                    if calls and not calls.worth_one(decided):
-                        decided = decided._replace(held_back="capacity")
-                    elif policy.control_share and policy.leaves_alone(order_id, current.salt):
-                        decided = decided._replace(held_back="control")
-                    else:
-                        if calls:
-                            calls.spend_one(decided)
-                        alert = new_alert(
-                            decided, taken_over.get(order_id, _NO_OUTCOME), policy, now
-                        )
-                        phone = decided.contact and phone_of(decided.contact, policy)
-                        raised.append(Raised(alert, phone, features[row].tobytes()))
-                known[order_id] = decided
-                new.append(decided)
-                answers.append((decided, True))
-            orders.add(connection, new, taken_over)
-            alerts.add(connection, raised)
-            outbox.publish(connection, current, "alert.created", [r.alert for r in raised], now)
-        metrics.DECISIONS.inc(len(new))
-        metrics.ALERTS.inc(len(raised))
-        return answers
-
-
-def phone_of(contact: str, policy: Policy) -> str | None:
-    """The number by which the customer's alert can be found."""
-    phone = orjson.loads(contact).get("phone")
-    return phone_key(str(phone), policy.timezone) if phone else None
+    Raises `Outdated`, and stores nothing, if the orders were scored under an older view.
+    """
+    if not scored:
+        return []
+    state = installation.state
+    capacity.prepare(installation, ((each.order.ordered_at, each.probability) for each in scored))
+    results: list[Decision | DecidedOrder] = []
+    new, raised, outcomes = [], [], {}
+    with installation.database.write() as connection:
+        installation.require_current(connection)
+        now = times.now()
+        known, undecided = orders.known(connection, [each.order.order_id for each in scored])
+        budget = capacity.budget(installation, connection)
+        for each in scored:
+            order, order_id = each.order, each.order.order_id
+            if order_id in known:
+                results.append(known[order_id])
+                continue
+            if order_id in undecided:
+                outcomes[order_id] = merge(
+                    Outcome(), undecided[order_id], ordered_at=order.ordered_at
+                )
+            at = simulated_time(order) if simulated_time else now
+            in_control = state.policy.in_control_group(order_id, state.salt)
+            decision = _decision(each, state, at, in_control=in_control, budget=budget)
+            if budget and (decision.alert or decision.held_back):
+                excess = decision.late_probability - decision.threshold
+                budget.record(order.ordered_at, excess, alert=decision.alert)
+            if decision.alert:
+                outcome = outcomes.get(order_id, Outcome())
+                raised.append(raising.new_alert(each, outcome, state.policy, at))
+            known[order_id] = decided = DecidedOrder(order, decision)
+            new.append(decided)
+            results.append(decision)
+        orders.add(connection, new, outcomes)
+        raising.add(connection, state, raised, now)
+    metrics.DECISIONS.inc(len(new))
+    metrics.ALERTS.inc(len(raised))
+    return results
 
 
-def _if_possible(outcome: Outcome, decided: Decided) -> Outcome:
-    """An outcome from before the order was placed belongs to an older order with the same id."""
-    ended = outcome.delivered_at or outcome.cancelled_at
-    return outcome if ended and ended >= decided.ordered_at - times.CLOCK_SKEW else _NO_OUTCOME
-
-
-def new_alert(decided: Decided, outcome: Outcome, policy: Policy, now: Instant) -> Alert:
-    probability = decided.late_probability
-    alert = Alert(
-        decided.order_id,
-        probability,
-        policy.expected_saving(probability),
-        decided.ordered_at,
-        decided.promised_at,
-        created_at=now,
-        updated_at=now,
+def _decision(
+    scored: ScoredOrder,
+    state: SharedState,
+    now: Instant,
+    *,
+    in_control: bool = False,
+    budget: CallBudget | None = None,
+) -> Decision:
+    order, probability = scored.order, scored.probability
+    verdict = decide(
+        probability, state.policy, at=order.ordered_at, in_control=in_control, budget=budget
     )
-    if reason := ended_by(*outcome):
-        alert.close(reason, now)
-    alert.catch_up(now)
-    return alert
+    return Decision(
+        order_id=order.order_id,
+        decided_at=now,
+        late_probability=probability,
+        threshold=verdict.threshold,
+        alert=verdict.alert,
+        held_back=verdict.held_back,
+        policy_version=state.policy_version,
+        model_version=scored.model_version,
+        warnings=scored.warnings,
+    )

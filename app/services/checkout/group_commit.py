@@ -26,7 +26,7 @@ def overloaded() -> Overloaded:
     return Overloaded("More orders are waiting than can be served. Try again shortly.")
 
 
-class Grouper(Generic[Job, Result]):
+class GroupCommit(Generic[Job, Result]):
     def __init__(self, work: Callable[[list[Job]], Sequence[Result]], name: str) -> None:
         self._work = work
         self._jobs: list[Job] = []

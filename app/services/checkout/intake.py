@@ -1,7 +1,6 @@
 """Reading an order from checkout, by the schema of the model that will score it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any
 
@@ -10,28 +9,15 @@ from pydantic import TypeAdapter, ValidationError
 
 from app.domain import text, times
 from app.domain.contacts import contact_details, is_personal
+from app.domain.orders import Order
 from app.domain.times import Instant
 from app.errors import BadInput, TooLarge
 from app.ml.data.schema import Field
-from app.ml.features.snapshot import Snapshot
 from app.ml.registry.manifest import Manifest
 from app.services.shared.order_schema import MOST_BYTES, MOST_FIELDS, order_type
 
 # Far past anything real, and small enough for the model's 32-bit arithmetic.
 _LARGEST = 1e15
-
-
-@dataclass(slots=True)
-class Order:
-    order_id: str | None
-    ordered_at: Instant
-    promised_at: Instant | None
-    values: dict[str, Any]
-    """Its fields as they were sent, but for the model's times, which are instants."""
-    stored: str
-    """As it was sent, without the id and contact details: JSON."""
-    contact: dict[str, Any] | None
-    conditions: Snapshot | None = None
 
 
 class Intake:
@@ -52,29 +38,38 @@ class Intake:
         except ValidationError as error:
             raise BadInput.of(error.errors(include_input=False)) from None
 
-        order_id = values.pop("order_id", None)
-        if order_id is not None:
-            order_id = text.order_id(order_id)
+        sent_id = values.pop("order_id", None)
+        order_id = "" if sent_id is None else text.order_id(sent_id)
         if needs_id and not order_id:
             raise BadInput.at("order_id", "Field required, unless this is a dry run")
         contact = values.pop("contact", None)
         if contact or has_extras:
             contact = contact_details(contact or {}, self._take_personal(values))
 
-        stored = orjson.dumps(values)
-        if len(stored) + (len(orjson.dumps(contact)) if contact else 0) > MOST_BYTES:
+        if len(orjson.dumps(values)) + (len(orjson.dumps(contact)) if contact else 0) > MOST_BYTES:
             raise TooLarge(f"An order may be at most {MOST_BYTES // 1024} KiB.")
         ordered_at, promised_at = self._read_times(values, zone, now)
-        return Order(order_id, ordered_at, promised_at, values, stored.decode(), contact or None)
+        return Order(
+            order_id=order_id,
+            ordered_at=ordered_at,
+            promised_at=promised_at,
+            fields=values,
+            contact=contact or None,
+        )
 
-    def columns(self, orders: Sequence[Order]) -> tuple[dict[str, Any], dict[int, list[str]]]:
-        """The orders as the model takes them, and the warnings of those that have any."""
+    def columns(
+        self, orders: Sequence[Order], zone: str
+    ) -> tuple[dict[str, Any], dict[int, list[str]]]:
+        """The orders as the model takes them, and their warnings by position.
+
+        `zone` is the one that the orders were read in.
+        """
         columns: dict[str, Any] = {
             "ordered_at": [order.ordered_at for order in orders],
             "promised_at": [order.promised_at for order in orders],
         }
         warnings: dict[int, list[str]] = {}
-        rows = [order.values for order in orders]
+        rows = [order.fields for order in orders]
         for field in self._manifest.fields:
             name = field.name
             sent = map(itemgetter(name), rows)
@@ -90,6 +85,9 @@ class Intake:
                     elif isinstance(value, str) and spelt and _is_worth_keeping(value, seen, field):
                         seen[value] = spelt
                 continue
+            if field.kind == "time":
+                columns[name] = [value and times.parse_time(value, zone) for value in sent]
+                continue
             columns[name] = numbers = list(sent)
             least, greatest = self._ranges[name]
             for n, v in enumerate(numbers):
@@ -100,9 +98,9 @@ class Intake:
                     warnings.setdefault(n, []).append(warning)
         return columns, warnings
 
-    def row(self, order: Order) -> dict[str, Any]:
+    def row(self, order: Order, zone: str) -> dict[str, Any]:
         """One order as the model takes it."""
-        return {name: column[0] for name, column in self.columns([order])[0].items()}
+        return {name: column[0] for name, column in self.columns([order], zone)[0].items()}
 
     def _renamed(self, sent: dict[str, Any]) -> dict[str, Any]:
         """`Distance KM` is `distance_km` here as it is in a file."""
@@ -135,12 +133,12 @@ class Intake:
                 )
             for name in self._times:
                 if values[name] is not None:
-                    values[name] = times.parse_time(values[name], zone)
+                    times.parse_time(values[name], zone)
         except ValueError as error:
             raise BadInput.at(name, str(error)) from None
         return ordered_at, promised_at
 
 
 def _is_worth_keeping(spelling: str, kept: dict[Any, Any], field: Field) -> bool:
-    """A few spellings of each category, so that no caller can fill the memory."""
+    """Only a few spellings of each category are kept, so that no caller can fill the memory."""
     return len(spelling) <= text.LONGEST_NAME and len(kept) < 3 * len(field.shares)

@@ -17,7 +17,6 @@ from app.domain.policy import Policy
 from app.errors import BadInput
 from app.files.table import Table
 from app.services.evaluation import scoring
-from app.services.shared import stored
 from app.services.shared.bodies import MOST_ROWS, Upload, UploadOptions, read_body
 from app.services.shared.installation import Installation
 from app.services.shared.order_schema import OrderId, one_of
@@ -110,13 +109,13 @@ class Batch:
     """Where orders were decided at different prices. The frame's `prices` is an index into it."""
 
 
-def evaluate_json(site: Installation, body: Path) -> Evaluation:
+def evaluate_json(installation: Installation, body: Path) -> Evaluation:
     request = read_body(EvaluateRequest, body)
     if request.orders:
         table = Table.from_records(
-            request.orders, UploadOptions(decimal="point").for_files(site.policy.timezone)
+            request.orders, UploadOptions(decimal="point").for_files(installation.policy.timezone)
         )
-        return judge(site, _from_orders(site, table), request)
+        return judge(installation, _from_orders(installation, table), request)
     columns = request.columns
     if request.order_id:
         columns["order_id"] = list(map(text.order_id, request.order_id))
@@ -124,20 +123,26 @@ def evaluate_json(site: Installation, body: Path) -> Evaluation:
     types = {name: pl.String if name == "order_id" else pl.Float64 for name in columns}
     frame = pl.DataFrame(columns, schema=types, strict=False)
     frame = frame.with_columns(pl.col("^y_(true|pred)$") == 1)
-    return judge(site, _from_stored(site, frame) if request.order_id else Batch(frame), request)
+    return judge(
+        installation,
+        _from_stored(installation, frame) if request.order_id else Batch(frame),
+        request,
+    )
 
 
-def evaluate_file(site: Installation, upload: Upload, options: Options) -> Evaluation:
-    return judge(site, read_batch(site, upload), options, zone=upload.options.timezone)
+def evaluate_file(installation: Installation, upload: Upload, options: Options) -> Evaluation:
+    return judge(
+        installation, read_batch(installation, upload), options, zone=upload.options.timezone
+    )
 
 
-def read_batch(site: Installation, upload: Upload) -> Batch:
-    table = upload.table(site.policy.timezone)
+def read_batch(installation: Installation, upload: Upload) -> Batch:
+    table = upload.table(installation.policy.timezone)
     own = [name for name in ("y_pred", "y_score") if name in table]
     if own or ("y_true" in table and "order_id" in table):
-        batch = _from_columns(site, table, own)
+        batch = _from_columns(installation, table, own)
     elif "is_late" in table or "delivered_at" in table:
-        batch = _from_orders(site, table)
+        batch = _from_orders(installation, table)
     else:
         raise BadInput(
             "The file needs y_true with y_pred, y_score or order_id; or else orders with is_late "
@@ -148,9 +153,9 @@ def read_batch(site: Installation, upload: Upload) -> Batch:
 
 
 def judge(
-    site: Installation, batch: Batch, options: Options, *, zone: str | None = None
+    installation: Installation, batch: Batch, options: Options, *, zone: str | None = None
 ) -> Evaluation:
-    policy = site.policy
+    policy = installation.policy
     labelled = batch.frame.drop_nulls("y_true")
     days = options.days or _days(labelled, zone or policy.timezone)
     threshold: float | None = policy.effective_threshold
@@ -200,7 +205,7 @@ def _days(frame: pl.DataFrame, zone: str) -> int | None:
     return (times.local_day(last, zone) - times.local_day(first, zone)).days + 1
 
 
-def _from_columns(site: Installation, table: Table, own: list[str]) -> Batch:
+def _from_columns(installation: Installation, table: Table, own: list[str]) -> Batch:
     label = "is_late" if "y_true" not in table and "is_late" in table else "y_true"
     columns = {"y_true": table.labels(label)}
     if "y_pred" in own:
@@ -213,32 +218,34 @@ def _from_columns(site: Installation, table: Table, own: list[str]) -> Batch:
         table.refuse(columns["order_id"].is_null(), "order_id", "names no order")
     elif "ordered_at" in table:
         columns["ordered_at"] = table.times("ordered_at")
-    batch = Batch(pl.DataFrame(columns)) if own else _from_stored(site, pl.DataFrame(columns))
+    batch = (
+        Batch(pl.DataFrame(columns)) if own else _from_stored(installation, pl.DataFrame(columns))
+    )
     if spare := [name for name in table.names if name not in (*columns, label)]:
         batch.warnings.append(f"Columns not used: {', '.join(spare)}.")
     return batch
 
 
-def _from_stored(site: Installation, labels: pl.DataFrame) -> Batch:
+def _from_stored(installation: Installation, labels: pl.DataFrame) -> Batch:
     labels = labels.unique(maintain_order=True)
     twice = labels.filter(pl.col("order_id").is_duplicated())["order_id"]
     if len(twice):
         raise BadInput.at("order_id", f"{twice[0]} is listed twice, with different labels")
-    with site.database.read() as connection:
+    with installation.database.read() as connection:
         decisions = periods.decisions(connection, labels["order_id"].to_list())
     unknown = labels.join(decisions, on="order_id", how="anti", maintain_order="left")["order_id"]
     if len(unknown):
         some = ", ".join(unknown.head(5))
         raise BadInput.at("order_id", f"{len(unknown):,} have no stored decision, such as {some}")
     frame = labels.join(decisions, on="order_id")
-    decided = frame.with_columns(y_pred=stored.ALERTED, y_score="late_probability")
+    decided = frame.with_columns(y_pred="alert", y_score="late_probability")
     return Batch(decided, [ALERTS_CHANGE_OUTCOMES])
 
 
-def _from_orders(site: Installation, table: Table) -> Batch:
+def _from_orders(installation: Installation, table: Table) -> Batch:
     if "is_late" not in table:
         table.require(["delivered_at"], "Orders to evaluate need is_late or delivered_at.")
-    model, orders, scores = scoring.score_table(site, table)
+    model, orders, scores = scoring.score_table(installation, table)
     frame = orders.frame.select(y_true=orders.labels(), y_score=scores)
     if "ordered_at" in table:
         frame = frame.with_columns(orders.frame["ordered_at"])

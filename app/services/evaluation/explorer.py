@@ -40,38 +40,38 @@ class Study:
         return next((row for row in self.curve if row.threshold == threshold), None)
 
 
-def explore_period(site: Installation, period: Period, options: Options) -> Study:
+def explore_period(installation: Installation, period: Period, options: Options) -> Study:
     """What each threshold would have done to the period's orders, at one set of prices."""
-    batch = report.decisions(site, period)
+    batch = report.decisions(installation, period)
     batch.warnings.append(ALERTS_CHANGE_OUTCOMES)
-    return _explore(site, batch, options, zone=None)
+    return _explore(installation, batch, options, zone=None)
 
 
-def explore_file(site: Installation, upload: Upload, options: Options) -> Study:
-    batch = read_batch(site, upload)
+def explore_file(installation: Installation, upload: Upload, options: Options) -> Study:
+    batch = read_batch(installation, upload)
     if "y_score" not in batch.frame.columns:
         raise BadInput(NEEDS_SCORES)
-    return _explore(site, batch, options, upload.options.timezone)
+    return _explore(installation, batch, options, upload.options.timezone)
 
 
-def study_file(site: Installation, upload: Upload, options: Options) -> Study:
+def study_file(installation: Installation, upload: Upload, options: Options) -> Study:
     """The file's usual evaluation, with its curve."""
-    batch, zone = read_batch(site, upload), upload.options.timezone
-    fine = judge(site, batch, options.model_copy(update={"thresholds": _GRID}), zone=zone)
-    return Study(judge(site, batch, options, zone=zone), _split(fine).curve)
+    batch, zone = read_batch(installation, upload), upload.options.timezone
+    fine = judge(installation, batch, options.model_copy(update={"thresholds": _GRID}), zone=zone)
+    return Study(judge(installation, batch, options, zone=zone), _split(fine).curve)
 
 
-def study_period(site: Installation, start: str, end: str) -> Study:
+def study_period(installation: Installation, start: str, end: str) -> Study:
     """The report on the decisions really made, with its curve."""
-    return _split(report.report(site, ReportQuery(start=start, end=end, thresholds=_GRID)))
+    return _split(report.report(installation, ReportQuery(start=start, end=end, thresholds=_GRID)))
 
 
-def _explore(site: Installation, batch: Batch, options: Options, zone: str | None) -> Study:
+def _explore(installation: Installation, batch: Batch, options: Options, zone: str | None) -> Study:
     undecided = replace(batch, frame=batch.frame.select("^(y_true|y_score|ordered_at)$"), prices=())
-    from_prices = options.costs(site.policy.costs).cost_optimal_threshold
-    thresholds = [*_GRID, site.policy.effective_threshold, from_prices]
+    from_prices = options.costs(installation.policy.costs).cost_optimal_threshold
+    thresholds = [*_GRID, installation.policy.effective_threshold, from_prices]
     fine = options.model_copy(update={"thresholds": thresholds})
-    return _split(judge(site, undecided, fine, zone=zone))
+    return _split(judge(installation, undecided, fine, zone=zone))
 
 
 def _split(fine: Evaluation) -> Study:

@@ -46,12 +46,12 @@ class Wording:
 
 
 def export_orders(
-    site: Installation, start: str | None, end: str | None, out: Path, file_format: Format
+    installation: Installation, start: str | None, end: str | None, out: Path, file_format: Format
 ) -> None:
     """The rows behind a report. Contact details are not among them."""
-    zone = site.policy.timezone
+    zone = installation.policy.timezone
     frame = report.decisions(
-        site, Period.parse(start, end, zone), ("model_version", "fields")
+        installation, Period.parse(start, end, zone), ("model_version", "fields")
     ).frame
     rows = frame.select(
         "order_id",
@@ -80,7 +80,7 @@ def _as_sent(cells: pl.Series) -> pl.Series:
 
 
 def export_alerts(
-    site: Installation,
+    installation: Installation,
     period: Period,
     status: Status | None,
     wording: Wording,
@@ -88,27 +88,27 @@ def export_alerts(
     file_format: Format,
 ) -> None:
     """With contact details, so only for those who may read alerts."""
-    queue.catch_up(site)
-    pages = map(_as_frame, _pages(site, Search(status=status, period=period)))
+    queue.catch_up(installation)
+    pages = map(_as_frame, _pages(installation, Search(status=status, period=period)))
     frame = pl.concat(pages).with_columns(
         pl.col("status", "result", "closed_reason").replace(wording.states)
     )
-    _write(site, frame, wording, out, file_format)
+    _write(installation, frame, wording, out, file_format)
 
 
 def export_days(
-    site: Installation, query: ReportQuery, wording: Wording, out: Path, file_format: Format
+    installation: Installation, query: ReportQuery, wording: Wording, out: Path, file_format: Format
 ) -> None:
-    days = (dict(day) | dict(day.confusion) for day in report.report(site, query).by_day)
+    days = (dict(day) | dict(day.confusion) for day in report.report(installation, query).by_day)
     rows = [[day[name] for name in _DAY] for day in days]
     frame = pl.DataFrame(rows, schema=_DAY, orient="row", infer_schema_length=None)
-    _write(site, frame, wording, out, file_format)
+    _write(installation, frame, wording, out, file_format)
 
 
-def _pages(site: Installation, search: Search) -> Iterator[list[Listed]]:
+def _pages(installation: Installation, search: Search) -> Iterator[list[Listed]]:
     after = None
     while True:
-        with site.database.read() as connection:
+        with installation.database.read() as connection:
             page = alert_pages.page(connection, search, "created_at", after, _ALERTS_A_PAGE)
         yield page
         if len(page) < _ALERTS_A_PAGE:
@@ -130,6 +130,12 @@ def _as_frame(page: list[Listed]) -> pl.DataFrame:
 
 
 def _write(
-    site: Installation, frame: pl.DataFrame, wording: Wording, out: Path, file_format: Format
+    installation: Installation,
+    frame: pl.DataFrame,
+    wording: Wording,
+    out: Path,
+    file_format: Format,
 ) -> None:
-    write_table(frame.rename(wording.headers.__getitem__), out, file_format, site.policy.timezone)
+    write_table(
+        frame.rename(wording.headers.__getitem__), out, file_format, installation.policy.timezone
+    )

@@ -12,7 +12,7 @@ from app.domain.health import Expected, Finding, Health, state_of
 from app.domain.period import Period
 from app.domain.times import DAY, HOUR, Instant
 from app.errors import LatecallError
-from app.ml.reading.histories import stored_fields
+from app.ml.reading.stored_json import stored_fields
 from app.ml.registry.drift import FEWEST_ORDERS
 from app.ml.registry.manifest import Manifest
 from app.services.evaluation import report
@@ -29,44 +29,46 @@ _REFUSALS_COUNT_FOR = 3 * HOUR
 _QUIET = 3 * DAY
 
 
-def check(site: Installation) -> Health:
+def check(installation: Installation) -> Health:
     """A change of state is stored, and sent to the webhooks that ask for it."""
     now = times.now()
-    findings, expected = _examine(site, now)
+    findings, expected = _examine(installation, now)
     health = Health(
         state=state_of(findings),
         findings=sorted(findings, key=lambda finding: finding.severity),
         checked_at=now,
-        model_version=site.current.model_version,
-        watermark=site.current.watermark,
+        model_version=installation.state.model_version,
+        watermark=installation.state.watermark,
         expected=expected,
     )
-    with site.database.write() as connection:
+    with installation.database.write() as connection:
         before = state.read(connection)
         if before.health_checked_at <= now:
             state.change(connection, health=health.state, health_checked_at=now)
             if before.health != health.state:
                 news = health.model_dump(mode="json", exclude={"expected"})
                 news["previous_state"] = before.health
-                outbox.publish(connection, site.current, "health.changed", [news], now)
+                outbox.publish(
+                    connection, installation.state.webhooks, "health.changed", [news], now
+                )
     return health
 
 
-def is_due(site: Installation) -> bool:
-    with site.database.read() as connection:
+def is_due(installation: Installation) -> bool:
+    with installation.database.read() as connection:
         return bool(state.read(connection).health_checked_at < times.now() - CHECK_EVERY)
 
 
-def _examine(site: Installation, now: Instant) -> tuple[list[Finding], Expected | None]:
-    findings = list(_refusals(site, now))
-    if not (version := site.current.model_version):
+def _examine(installation: Installation, now: Instant) -> tuple[list[Finding], Expected | None]:
+    findings = list(_refusals(installation, now))
+    if not (version := installation.state.model_version):
         return [Finding(code="no_model", severity="failing")], None
     try:
-        manifest = site.models.load(version).manifest
+        manifest = installation.models.load(version).manifest
     except LatecallError:
         damaged = Finding(code="model_damaged", severity="failing", values={"version": version})
         return [damaged, *findings], None
-    with site.database.read() as connection:
+    with installation.database.read() as connection:
         last = periods.latest(connection, FEWEST_ORDERS, ["ordered_at", "decided_at"])
         affordable = periods.start_of_last(connection, _MOST_ORDERS)
         stride = state.read(connection).watermark_stride
@@ -77,14 +79,14 @@ def _examine(site: Installation, now: Instant) -> tuple[list[Finding], Expected 
         since = {"since": times.to_text(last["decided_at"][0])}
         findings.append(Finding(code="orders_stopped", values=since))
     if last.height == FEWEST_ORDERS:
-        findings += _drift(site, manifest, Period(min(latest - DAY, *last["ordered_at"])))
+        findings += _drift(installation, manifest, Period(min(latest - DAY, *last["ordered_at"])))
 
-    window, policy = manifest.usual_window or DAY, site.policy
+    window, policy = manifest.usual_window or DAY, installation.policy
     start = max(latest - monitor_rules.JUDGED - 2 * window, affordable)
-    orders = report.decisions(site, Period(start)).frame.filter(~pl.col("withdrawn"))
+    orders = report.decisions(installation, Period(start)).frame.filter(~pl.col("withdrawn"))
     if orders.is_empty():
         return findings, None
-    watermark = site.current.watermark
+    watermark = installation.state.watermark
     # Without its outcomes every order looks late, which is no fault of the model's.
     findings += list(
         monitor_rules.of_the_feed(orders, watermark=watermark, stride=stride, window=window)
@@ -99,8 +101,8 @@ def _examine(site: Installation, now: Instant) -> tuple[list[Finding], Expected 
     return findings, Expected.of(y_score=y_score.to_numpy(), y_pred=y_pred.to_numpy(), costs=costs)
 
 
-def _refusals(site: Installation, now: Instant) -> Iterator[Finding]:
-    with site.database.read() as connection:
+def _refusals(installation: Installation, now: Instant) -> Iterator[Finding]:
+    with installation.database.read() as connection:
         refused = refusals.since(connection, now - _REFUSALS_COUNT_FOR)
         decided_at = periods.latest(connection, 10_000 if refused else 0, ["decided_at"])
     accepted = int((decided_at.to_series() >= now - _REFUSALS_COUNT_FOR).sum())
@@ -115,10 +117,10 @@ def _refusals(site: Installation, now: Instant) -> Iterator[Finding]:
             )
 
 
-def _drift(site: Installation, manifest: Manifest, day: Period) -> Iterator[Finding]:
-    with site.database.read() as connection:
+def _drift(installation: Installation, manifest: Manifest, day: Period) -> Iterator[Finding]:
+    with installation.database.read() as connection:
         sample = periods.sample(connection, day, ["fields"], _FIELD_SAMPLE)
-    recent = stored_fields(sample["fields"], manifest.fields, site.policy.timezone)
+    recent = stored_fields(sample["fields"], manifest.fields, installation.policy.timezone)
     for field in manifest.fields if sample.height else ():
         if finding := manifest.usual[field.name].drift(field, recent[field.name]):
             yield finding

@@ -14,7 +14,7 @@ from app.ml.data.schema import CORE
 from app.services.evaluation.evaluate import ALERTS_CHANGE_OUTCOMES, Batch, Options, judge, parts_of
 from app.services.shared import stored
 from app.services.shared.installation import Installation
-from app.store import periods, policies
+from app.store import periods
 
 _Y_TRUE = pl.col("y_true")
 
@@ -64,10 +64,10 @@ class Report(Evaluation):
     control: Control | None
 
 
-def report(site: Installation, query: ReportQuery) -> Report:
-    zone = site.policy.timezone
-    batch = decisions(site, Period.parse(query.start, query.end, zone))
-    evaluation = judge(site, batch, query)
+def report(installation: Installation, query: ReportQuery) -> Report:
+    zone = installation.policy.timezone
+    batch = decisions(installation, Period.parse(query.start, query.end, zone))
+    evaluation = judge(installation, batch, query)
     prices = [query.costs(costs) for costs in batch.prices]
     frame = batch.frame.with_columns(
         day=(pl.Series(times.wall_clock(batch.frame["ordered_at"].to_numpy(), zone)) // times.DAY)
@@ -98,16 +98,16 @@ def report(site: Installation, query: ReportQuery) -> Report:
     )
 
 
-def decisions(site: Installation, period: Period, columns: tuple[str, ...] = ()) -> Batch:
+def decisions(installation: Installation, period: Period, columns: tuple[str, ...] = ()) -> Batch:
     """The period's live orders, each with its label, its calls and the prices then in force."""
     wanted = ["order_id", *stored.DECISION, "policy_version", *columns]
-    frame = stored.placed(site, period, wanted, live_only=True)
-    history = stored.as_history(site, frame.select(*CORE, "_known_through"))
-    with site.database.read() as connection:
+    frame = stored.placed(installation, period, wanted, live_only=True)
+    history = stored.as_history(installation, frame.select(*CORE, "_known_through"))
+    with installation.database.read() as connection:
         calls = periods.calls(connection, period)
-        versions = {entry.version: entry.policy for entry in policies.history(connection)}
 
-    used = sorted(frame["policy_version"].unique()) or [site.current.policy_version]
+    used = sorted(frame["policy_version"].unique()) or [installation.state.policy_version]
+    versions = {version: installation.policy_of(version) for version in used}
     latest, warnings = versions[used[-1]].costs, []
     costs = {version: versions[version].costs for version in used}
     if others := {each.currency for each in costs.values()} - {latest.currency}:
@@ -119,7 +119,7 @@ def decisions(site: Installation, period: Period, columns: tuple[str, ...] = ())
     of_version = pl.col("policy_version").replace_strict
     frame = frame.with_columns(
         y_true=history.labels(),
-        y_pred=stored.ALERTED,
+        y_pred="alert",
         y_score="late_probability",
         withdrawn=history.withdrawn(),
         prices=of_version({v: prices.index(c) for v, c in costs.items()}, return_dtype=pl.Int64),

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from app.domain.decisions import reaches
 from app.errors import BadInput
 from app.files.export import format_of, write_table
 from app.files.table import Table
@@ -28,20 +29,22 @@ class ScoredFile:
     warnings: list[str]
 
 
-def score_file(site: Installation, upload: Upload, out: Path) -> ScoredFile:
+def score_file(installation: Installation, upload: Upload, out: Path) -> ScoredFile:
     """Writes the file's own rows with `late_probability` and `alert` beside them."""
     file_format = format_of(out)
-    table = upload.table(site.policy.timezone)
-    model, orders, scores = score_table(site, table)
-    alert = scores >= site.policy.effective_threshold
+    table = upload.table(installation.policy.timezone)
+    model, orders, scores = score_table(installation, table)
+    alert = reaches(scores, installation.policy.effective_threshold)
     scored = table.raw()[orders.frame["_index"]].with_columns(late_probability=scores, alert=alert)
     write_table(scored, out, file_format, table.options.timezone)
     warnings = [*table.notes, *_unusual(model, orders)]
     return ScoredFile(len(scores), int(alert.sum()), model.version, warnings)
 
 
-def score_table(site: Installation, table: Table) -> tuple["Model", History, NDArray[np.float64]]:
-    model = site.active_model()
+def score_table(
+    installation: Installation, table: Table
+) -> tuple["Model", History, NDArray[np.float64]]:
+    model = installation.active_model()
     orders = read_orders(
         table,
         model.fields,
@@ -52,7 +55,7 @@ def score_table(site: Installation, table: Table) -> tuple["Model", History, NDA
     in_time_order = orders.frame.with_row_index("_place").sort("ordered_at", maintain_order=True)
     scores = np.empty(orders.frame.height)
     scores[in_time_order["_place"]] = conditions.score_in_bulk(
-        site, model, replace(orders, frame=in_time_order)
+        installation, model, replace(orders, frame=in_time_order)
     )
     if np.isnan(scores).any():
         row = table.row_number(orders.frame["_index"][int(np.isnan(scores).argmax())])

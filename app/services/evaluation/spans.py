@@ -24,17 +24,17 @@ class Span:
         return cls(last - timedelta(days=days - 1), last)
 
 
-def latest_day(site: Installation) -> date:
+def latest_day(installation: Installation) -> date:
     """Of the latest order, so that a replayed history opens on its own days."""
-    with site.database.read() as connection:
+    with installation.database.read() as connection:
         latest = periods.latest(connection, 100, ["ordered_at"])["ordered_at"]
-    return times.local_day(max(latest, default=times.now()), site.policy.timezone)
+    return times.local_day(max(latest, default=times.now()), installation.policy.timezone)
 
 
-def usual(site: Installation, last: date) -> Span:
+def usual(installation: Installation, last: date) -> Span:
     """A month; or, for a business too busy for that to open at once, a week or two days."""
-    with site.database.read() as connection:
+    with installation.database.read() as connection:
         affordable = periods.start_of_last(connection, _ORDERS_AT_A_GLANCE)
-    earliest = times.local_day(affordable, site.policy.timezone)
+    earliest = times.local_day(affordable, installation.policy.timezone)
     spans = (Span.ending(last, days) for days in _USUAL_LENGTHS)
     return next((span for span in spans if span.first > earliest), Span.ending(last, 2))

@@ -6,8 +6,8 @@ import polars as pl
 
 from app.domain.evaluation import Evaluation
 from app.domain.period import Period
+from app.domain.progress import Progress, silent
 from app.ml.training.backtest import walk_forward
-from app.ml.training.fitting import Progress, silent
 from app.services.evaluation.evaluate import Batch, Options, judge
 from app.services.models import train
 from app.services.shared.bodies import Upload
@@ -25,7 +25,7 @@ class Backtest(Evaluation):
 
 
 def backtest(
-    site: Installation,
+    installation: Installation,
     upload: Upload,
     start: str,
     until: str | None,
@@ -34,16 +34,16 @@ def backtest(
     progress: Progress = silent,
 ) -> tuple[Backtest, pl.DataFrame]:
     """The figures, and each order's `order_id` and `late_probability`."""
-    history = train.read(site, upload, drop=drop)
+    history = train.read(installation, upload, drop=drop)
     zone = history.timezone
     period = Period.until(start, until, zone)
-    scored = walk_forward(history, site.policy.costs, period.start, period.end, progress)
+    scored = walk_forward(history, installation.policy.costs, period.start, period.end, progress)
     withdrawn = history.frame.filter(history.withdrawn())["order_id"].implode()
 
     def judged(orders: pl.DataFrame, scores: str) -> Evaluation:
         frame = orders.select("ordered_at", "y_true", y_score=scores)
         cancelled = int(orders["order_id"].is_in(withdrawn).sum())
-        return judge(site, Batch(frame, cancelled=cancelled), Options(), zone=zone)
+        return judge(installation, Batch(frame, cancelled=cancelled), Options(), zone=zone)
 
     months = [
         Month(**dict(judged(m, "y_score")), month=m["month"][0], logistic=judged(m, "y_textbook"))

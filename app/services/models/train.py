@@ -11,12 +11,13 @@ from app.domain.costs import Costs
 from app.domain.evaluation import Evaluation, evaluate
 from app.domain.period import Period
 from app.domain.policy import Policy
+from app.domain.progress import Progress, silent
 from app.errors import BadInput, LatecallError
 from app.ml.data.history import History
 from app.ml.reading.histories import history_from_stored, read_history
 from app.ml.registry.drift import Usual
 from app.ml.registry.manifest import Manifest, RecentScores, Validation
-from app.ml.training.fitting import Progress, fit, silent
+from app.ml.training.fitting import fit
 from app.services.evaluation.evaluate import parts_of
 from app.services.outcomes import history_import
 from app.services.shared import stored
@@ -35,7 +36,7 @@ class Trained:
 
 
 def read(
-    site: Installation,
+    installation: Installation,
     upload: Upload | None,
     *,
     timezone: str | None = None,
@@ -44,11 +45,11 @@ def read(
     until: str | None = None,
 ) -> History:
     """With `until`, only what was known by then."""
-    zone = (upload.options.timezone if upload else timezone) or site.policy.timezone
+    zone = (upload.options.timezone if upload else timezone) or installation.policy.timezone
     with BadInput.naming("timezone"):
         period = Period.until(None, until, times.known_zone(zone))
     if upload is None:
-        history = _read_stored(site, period, zone, drop, like)
+        history = _read_stored(installation, period, zone, drop, like)
     else:
         table = upload.table(zone)
         history = read_history(table, table.options, drop=drop, like=like)
@@ -58,10 +59,10 @@ def read(
 
 
 def train(
-    site: Installation, history: History, *, source: str, progress: Progress = silent
+    installation: Installation, history: History, *, source: str, progress: Progress = silent
 ) -> Trained:
     """Saves the model. It serves nothing until it is activated."""
-    policy, frame = site.policy, history.frame
+    policy, frame = installation.policy, history.frame
     fitted = fit(history, policy.costs, progress)
     validation = _validation(fitted.held_out, policy)
     fields = [field.profiled(frame[field.name]) for field in history.fields]
@@ -91,26 +92,28 @@ def train(
         validation=validation,
         recent_scores=_recent_scores(fitted.held_out),
     )
-    manifest = site.models.save(manifest, fitted.pipeline, frame, history_import.to_keep(history))
+    manifest = installation.models.save(
+        manifest, fitted.pipeline, frame, history_import.to_keep(history)
+    )
     warnings = [*history.notes, *_verdict(validation)]
     return Trained(manifest, cancelled, fitted.candidates, warnings)
 
 
 def _read_stored(
-    site: Installation, period: Period, zone: str, drop: Sequence[str], like: Any
+    installation: Installation, period: Period, zone: str, drop: Sequence[str], like: Any
 ) -> History:
-    frame = stored.for_learning(site, period)
+    frame = stored.for_learning(installation, period)
     if frame.is_empty():
         raise BadInput("No orders are stored yet. Give a history file: latecall train FILE")
     try:
-        active = site.models.manifest(site.current.model_version or "")
+        active = installation.models.manifest(installation.state.model_version or "")
     except LatecallError:
         active = None
     return history_from_stored(
         frame.drop("fields"),
         frame["fields"],
         zone,
-        watermark=site.current.conditions_watermark,
+        watermark=installation.state.conditions_watermark,
         date_promises=bool(active and active.date_promises),
         known=active.fields if active else (),
         drop=drop,

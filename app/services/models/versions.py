@@ -64,14 +64,14 @@ class Compared:
     warnings: list[str]
 
 
-def listing(site: Installation) -> list[ModelSummary]:
-    return [summary(site, version) for version in site.models.versions()]
+def listing(installation: Installation) -> list[ModelSummary]:
+    return [summary(installation, version) for version in installation.models.versions()]
 
 
-def summary(site: Installation, version: str) -> ModelSummary:
-    active = version == site.current.model_version
+def summary(installation: Installation, version: str) -> ModelSummary:
+    active = version == installation.state.model_version
     try:
-        manifest = site.models.manifest(version)
+        manifest = installation.models.manifest(version)
     except ModelRefused as error:
         return ModelSummary(version=version, active=active, problem=error.detail)
     validation = manifest.validation
@@ -84,38 +84,46 @@ def summary(site: Installation, version: str) -> ModelSummary:
     )
 
 
-def resolve(site: Installation, name: str) -> str:
+def resolve(installation: Installation, name: str) -> str:
     """A version, from itself or from the word `active` or `latest`."""
     words = {
-        "active": site.current.model_version,
-        "latest": max(site.models.versions(), default=""),
+        "active": installation.state.model_version,
+        "latest": max(installation.models.versions(), default=""),
     }
     if not (version := words.get(name, name)):
         raise NotFound(f"There is no {name} model yet. Train one with `latecall train FILE`.")
     return version
 
 
-def activate(site: Installation, version: str, *, by: str, force: bool = False) -> ModelSummary:
+def activate(
+    installation: Installation, version: str, *, by: str, force: bool = False
+) -> ModelSummary:
     """The switch comes last, once all that the model needs is in place."""
-    version = resolve(site, version)
-    model = site.models.load_afresh(version)
+    version = resolve(installation, version)
+    model = installation.models.load_afresh(version)
     if not force:
-        _refuse_if_orders_would_be(site, model)
-    with site.database.read() as connection:
+        _refuse_if_orders_would_be(installation, model)
+    with installation.database.read() as connection:
         imported = state.was_ever_active(connection, version)
-    if not imported and (history := site.models.history(version)) is not None:
-        history_import.store(site, history, model.manifest.watermark)
-    if site.refresh().model_version is None:
-        policy.adopt_timezone(site, model.manifest.timezone)
-    if watermark := site.current.conditions_watermark:
-        conditions.publish(site, model, watermark)
-    with site.database.write() as connection:
+    if not imported and (history := installation.models.history(version)) is not None:
+        history_import.store(installation, history, model.manifest.watermark)
+    if installation.refreshed().state.model_version is None:
+        policy.adopt_timezone(installation.database, model.manifest.timezone)
+    installation = installation.refreshed()
+    if watermark := installation.state.conditions_watermark:
+        conditions.publish(installation, model, watermark)
+    with installation.database.write() as connection:
         state.activate(connection, version, by, times.now())
-    site.refresh()
-    return summary(site, version)
+    return summary(installation.refreshed(), version)
 
 
-def add(site: Installation, pipeline_file: Path, sample: Upload) -> Manifest:
+def activate_new(installation: Installation, version: str, *, by: str, asked: bool) -> None:
+    """The first model becomes active by itself. A later one does only if the user has asked."""
+    if asked or installation.refreshed().state.model_version is None:
+        activate(installation, version, by=by)
+
+
+def add(installation: Installation, pipeline_file: Path, sample: Upload) -> Manifest:
     """A user's own pipeline. Loading a pickle runs its code, so no request can lead here."""
     from app.ml.registry.own_pipeline import describe
 
@@ -123,7 +131,7 @@ def add(site: Installation, pipeline_file: Path, sample: Upload) -> Manifest:
         pipeline = unpickling.anything(pipeline_file.read_bytes())
     except Exception as error:
         raise BadInput(f"{pipeline_file} cannot be loaded with joblib: {error!r}") from None
-    table = sample.table(site.policy.timezone)
+    table = sample.table(installation.policy.timezone)
     fields, inputs, frame = describe(pipeline, table)
     core = read_core(table, required=set(), with_labels=False)
     frame = core.frame.select("ordered_at", "promised_at").hstack(frame[core.frame["_index"]])
@@ -140,32 +148,34 @@ def add(site: Installation, pipeline_file: Path, sample: Upload) -> Manifest:
         usual={field.name: Usual.of(field, frame) for field in fields},
         inputs=inputs,
     )
-    return site.models.save(manifest, pipeline, frame)
+    return installation.models.save(manifest, pipeline, frame)
 
 
-def compare(site: Installation, a: str, b: str) -> Compared:
+def compare(installation: Installation, a: str, b: str) -> Compared:
     """On the stored orders that came after both models' training orders."""
     from app.ml.training import comparison
 
-    models = [site.models.load(resolve(site, name)) for name in (a, b)]
+    models = [installation.models.load(resolve(installation, name)) for name in (a, b)]
     since = max(model.manifest.last_order_at or 0 for model in models) + 1
-    frame = stored.for_learning(site, Period(since))
-    orders = stored.as_history(site, frame.drop("fields"))
+    frame = stored.for_learning(installation, Period(since))
+    orders = stored.as_history(installation, frame.drop("fields"))
     if orders.labels().count() < 2:
         raise BadInput(
             f"Too few stored orders with outcomes were placed after {times.to_text(since)}, where "
             "these models' training ends. Train with an earlier --until, or wait for outcomes."
         )
     scores = [
-        conditions.score_in_bulk(site, model, stored.as_history(site, frame, model.fields))
+        conditions.score_in_bulk(
+            installation, model, stored.as_history(installation, frame, model.fields)
+        )
         for model in models
     ]
     result = comparison.compare(
         orders,
         scores_a=scores[0],
         scores_b=scores[1],
-        costs=site.policy.costs,
-        threshold=site.policy.effective_threshold,
+        costs=installation.policy.costs,
+        threshold=installation.policy.effective_threshold,
     )
     versions = {"a": models[0].version, "b": models[1].version}
     figures: dict[str, Any] = (
@@ -174,7 +184,7 @@ def compare(site: Installation, a: str, b: str) -> Compared:
     return Compared(
         **figures,
         since=times.to_text(frame["ordered_at"][0]),
-        currency=site.policy.currency,
+        currency=installation.policy.currency,
         warnings=[
             f"What {model.version} was trained on is not known, so it may have seen these orders."
             for model in models
@@ -183,12 +193,15 @@ def compare(site: Installation, a: str, b: str) -> Compared:
     )
 
 
-def _refuse_if_orders_would_be(site: Installation, model: "Model") -> None:
-    with site.database.read() as connection:
-        recent = periods.latest(connection, _RECENT_ORDERS, ["fields", "decided_at"])
-    intake, zone = Intake(model.manifest), site.policy.timezone
+def _refuse_if_orders_would_be(installation: Installation, model: "Model") -> None:
+    with installation.database.read() as connection:
+        recent = periods.latest(
+            connection, _RECENT_ORDERS, ["fields", "decided_at", "policy_version"]
+        )
+    intake = Intake(model.manifest)
     at_fault: Counter[str] = Counter()
-    for fields, decided_at in recent.iter_rows():
+    for fields, decided_at, policy_version in recent.iter_rows():
+        zone = installation.zone_of(policy_version)
         try:
             intake.read(orjson.loads(fields), zone, decided_at, needs_id=False)
         except LatecallError as error:

@@ -9,8 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
 from app.domain import text, times
-from app.domain.alerts import ended_by
 from app.domain.lateness import ENDED
+from app.domain.outcomes import Outcome, merge
 from app.domain.times import Instant, Timestamp
 from app.errors import BadInput, LatecallError
 from app.files.outcomes import read_outcomes
@@ -19,14 +19,14 @@ from app.services.shared import conditions
 from app.services.shared.bodies import MOST_ROWS, Upload, read_body
 from app.services.shared.installation import Installation
 from app.services.shared.order_schema import OrderId, Time
-from app.store import outcomes, state
+from app.store import orders, outcomes, state
 from app.store.engine import bulk
 
 _SCHEMA = {"order_id": pl.String, "delivered_at": pl.Int64, "cancelled_at": pl.Int64}
 
 
 @with_config(ConfigDict(extra="forbid"))
-class Outcome(TypedDict):
+class SentOutcome(TypedDict):
     """One of the two times. A null `delivered_at` says that the order is still on its way."""
 
     order_id: OrderId
@@ -35,7 +35,7 @@ class Outcome(TypedDict):
 
 
 class Outcomes(BaseModel, extra="forbid"):
-    outcomes: Annotated[list[Outcome], Field(max_length=MOST_ROWS, fail_fast=True)]
+    outcomes: Annotated[list[SentOutcome], Field(max_length=MOST_ROWS, fail_fast=True)]
     complete_through: Time | None = Field(
         description="Every outcome up to this time has now been sent; null for a partial list"
     )
@@ -52,9 +52,9 @@ class Recorded(BaseModel):
     warnings: list[str] = []
 
 
-def record_json(site: Installation, body: Path) -> Recorded:
+def record_json(installation: Installation, body: Path) -> Recorded:
     sent = read_body(Outcomes, body)
-    zone, now = site.policy.timezone, times.now()
+    zone, now = installation.policy.timezone, times.now()
     rows: dict[str, tuple[str, Instant | None, Instant | None]] = {}
     for n, outcome in enumerate(sent.outcomes):
         row = _read(outcome, n, zone, now)
@@ -62,21 +62,25 @@ def record_json(site: Installation, body: Path) -> Recorded:
             fault = {"loc": ["outcomes", n], "msg": f"{row[0]} is also listed with another outcome"}
             raise BadInput.of([fault])
     frame = pl.DataFrame(list(rows.values()), schema=_SCHEMA, orient="row")
-    recorded = record(site, frame, _watermark(site, sent.complete_through), nulls_retract=True)
+    recorded = record(
+        installation, frame, _watermark(installation, sent.complete_through), nulls_retract=True
+    )
     recorded.unchanged += len(sent.outcomes) - len(rows)
     return recorded
 
 
-def record_file(site: Installation, upload: Upload, complete_through: str | None) -> Recorded:
-    watermark = _watermark(site, complete_through)
-    table = upload.table(site.policy.timezone)
-    recorded = record(site, read_outcomes(table), watermark)
+def record_file(
+    installation: Installation, upload: Upload, complete_through: str | None
+) -> Recorded:
+    watermark = _watermark(installation, complete_through)
+    table = upload.table(installation.policy.timezone)
+    recorded = record(installation, read_outcomes(table), watermark)
     recorded.warnings = table.notes
     return recorded
 
 
 def record(
-    site: Installation,
+    installation: Installation,
     frame: pl.DataFrame,
     complete_through: Instant | None,
     *,
@@ -87,23 +91,28 @@ def record(
     So if this is cut short, no order is wrongly late, and sending it again completes it.
     """
     for some in frame.iter_slices():
-        _refuse_impossible(site, some)
+        _refuse_impossible(installation, some)
     recorded = Recorded()
     for some in bulk.in_turns(frame):
-        _store(site, some, recorded, nulls_retract)
-    if complete_through and complete_through > (site.refresh().watermark or 0):
+        _store(installation, some, recorded, nulls_retract)
+    if complete_through and complete_through > (installation.state.watermark or 0):
         # Outcomes matter more than a model that is missing or damaged.
         with suppress(LatecallError):
-            conditions.publish(site, site.active_model(), complete_through)
-        with site.database.write() as connection:
+            latest = installation.refreshed()
+            conditions.publish(latest, latest.active_model(), complete_through)
+        with installation.database.write() as connection:
             state.advance_watermark(connection, complete_through)
-    recorded.complete_through = site.refresh().watermark
+    recorded.complete_through = installation.refreshed().state.watermark
     return recorded
 
 
-def _watermark(site: Installation, sent: str | None) -> Instant | None:
+def _watermark(installation: Installation, sent: str | None) -> Instant | None:
     with BadInput.naming("complete_through"):
-        return None if sent is None else times.parse_past(sent, site.policy.timezone, times.now())
+        return (
+            None
+            if sent is None
+            else times.parse_past(sent, installation.policy.timezone, times.now())
+        )
 
 
 def _read(outcome: Any, n: int, zone: str, now: Instant) -> tuple[str, Any, Any]:
@@ -120,18 +129,18 @@ def _read(outcome: Any, n: int, zone: str, now: Instant) -> tuple[str, Any, Any]
     return text.order_id(outcome["order_id"]), read[0], read[1]
 
 
-def _refuse_impossible(site: Installation, frame: pl.DataFrame) -> None:
-    with site.database.read() as connection:
+def _refuse_impossible(installation: Installation, frame: pl.DataFrame) -> None:
+    with installation.database.read() as connection:
         known = outcomes.known(connection, frame["order_id"].to_list())
-    zone = site.policy.timezone
+    zone = installation.policy.timezone
     for order_id, delivered_at, cancelled_at in frame.iter_rows():
-        order, ended = known.get(order_id), delivered_at or cancelled_at
-        if not (order and order.ordered_at and ended):
+        order, reported = known.get(order_id), Outcome(delivered_at, cancelled_at)
+        if not (order and order.ordered_at and (ended := reported.ended_at)):
             continue
-        if (order.delivered_at, order.cancelled_at) == (delivered_at, cancelled_at):
+        if reported.has_times_of(Outcome.of(order)):
             continue
-        name = "delivered_at" if delivered_at else "cancelled_at"
-        if ended < order.ordered_at - times.CLOCK_SKEW:
+        name = f"{reported.ending}_at"
+        if reported.is_before(order.ordered_at):
             raise BadInput.at(
                 name,
                 f"{times.to_text(ended)} is before order {order_id} was placed "
@@ -143,37 +152,40 @@ def _refuse_impossible(site: Installation, frame: pl.DataFrame) -> None:
 
 
 def _store(
-    site: Installation, frame: pl.DataFrame, recorded: Recorded, nulls_retract: bool
+    installation: Installation, frame: pl.DataFrame, recorded: Recorded, nulls_retract: bool
 ) -> None:
-    with site.database.write() as connection:
+    with installation.database.write() as connection:
         known = outcomes.known(connection, frame["order_id"].to_list())
-        changes, about_history = [], False
-        for row in frame.iter_rows(named=True):
-            old = known.get(row["order_id"])
-            reason = ended_by(row["delivered_at"], row["cancelled_at"])
-            before = (old.delivered_at, old.cancelled_at) if old else (None, None)
-            # A blank cell may only be an old export, where a null in JSON is a statement.
-            is_news = reason is not None or bool(nulls_retract and old and old.decided_at)
-            differs = is_news and before != (row["delivered_at"], row["cancelled_at"])
-            if old is None or old.ordered_at is None:
+        changes, about_history = {}, False
+        for order_id, delivered_at, cancelled_at in frame.iter_rows():
+            if (row := known.get(order_id)) is None:
                 recorded.unmatched += 1
-            elif not differs:
+                continue
+            before = Outcome.of(row)
+            after = merge(
+                before,
+                Outcome(delivered_at, cancelled_at),
+                ordered_at=row.ordered_at,
+                may_retract=nulls_retract and row.decided_at is not None,
+            )
+            if row.ordered_at is None:
+                recorded.unmatched += 1
+            elif after.has_times_of(before):
                 recorded.unchanged += 1
-            elif before == (None, None):
-                recorded.new += 1
-            else:
+            elif before.ended_at:
                 recorded.changed += 1
-            if old and (differs or (old.known_through and before == (None, None))):
-                changes.append(row | {"known_through": None})
-                about_history |= old.known_through is not None
-
+            else:
+                recorded.new += 1
+            if after != before:
+                changes[order_id] = after
+                about_history |= before.known_through is not None
         if latest := frame.select(ENDED.max()).item():
             state.note_outcome(connection, latest)
         outcomes.add(
             connection, frame.filter(ENDED.is_not_null(), ~pl.col("order_id").is_in(list(known)))
         )
-        outcomes.change(connection, changes)
-        queue.follow_outcomes(site, connection, changes)
-        if about_history and not site.current.history_followed:
+        orders.set_outcomes(connection, changes)
+        queue.apply_outcomes(installation, connection, changes)
+        if about_history and not installation.state.history_followed:
             state.change(connection, history_followed=True)
             state.announce(connection)

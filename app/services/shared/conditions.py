@@ -1,6 +1,6 @@
 """Live conditions: taking snapshots from stored orders."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,44 +13,66 @@ from app.ml.data.history import History
 from app.services.shared import stored
 from app.services.shared.installation import Installation
 from app.store import snapshots
+from app.store.engine.database import Database
 
 if TYPE_CHECKING:
     from app.ml.registry.model import Model
 
 
-def take(site: Installation, version: str, as_of: Sequence[Instant]) -> list[bytes]:
-    model = site.models.load(version)
-    past = _past(site, model, as_of)
-    return [snapshot.to_bytes() for snapshot in model.snapshots(past, as_of)]
+def take(
+    installation: Installation, version: str, times: Sequence[Instant]
+) -> dict[Instant, bytes]:
+    """New snapshots at these times, from the stored orders."""
+    model = installation.models.load(version)
+    taken = model.scorer.snapshots(_past(installation, model, times), times)
+    return {at: snapshot.to_bytes() for at, snapshot in zip(times, taken, strict=True)}
 
 
-def publish(site: Installation, model: "Model", watermark: Instant) -> None:
-    """Store the snapshot that new orders will need, before anyone hears of the watermark."""
-    if not model.plan or (as_of := model.as_of(watermark, watermark)) is None:
+def published(database: Database, version: str, times: Iterable[Instant]) -> dict[Instant, bytes]:
+    """Those of these snapshots that are in the database."""
+    with database.read() as connection:
+        return {at: found for at in times if (found := snapshots.get(connection, version, at))}
+
+
+def load(
+    installation: Installation, version: str, times: Collection[Instant]
+) -> dict[Instant, bytes]:
+    """The published snapshots, and new ones for the other times."""
+    found = published(installation.database, version, times) if times else {}
+    missing = sorted(set(times) - found.keys())
+    return found | take(installation, version, missing) if missing else found
+
+
+def publish(installation: Installation, model: "Model", watermark: Instant) -> None:
+    """Store the snapshot that new orders will need, before any process sees the watermark."""
+    if not model.plan or (as_of := model.plan.as_of(watermark, watermark)) is None:
         return
-    with site.database.read() as connection:
-        if snapshots.get(connection, model.version, as_of) is not None:
-            return
-    [taken] = take(site, model.version, [as_of])
-    with site.database.write() as connection:
+    if published(installation.database, model.version, [as_of]):
+        return
+    taken = take(installation, model.version, [as_of])[as_of]
+    with installation.database.write() as connection:
         snapshots.add(connection, model.version, as_of, model.plan.step, taken)
 
 
-def score_in_bulk(site: Installation, model: "Model", orders: History) -> NDArray[np.float64]:
+def score_in_bulk(
+    installation: Installation, model: "Model", orders: History
+) -> NDArray[np.float64]:
     """Each order under the conditions of its own time: the stored ones, and its own file's."""
-    frame, watermark = orders.frame, site.current.conditions_watermark
-    if not model.plan or frame.is_empty():
-        return model.score_frame(frame, frame.clear(), None)
-    past = _past(site, model, frame["ordered_at"].to_numpy(), leeway=model.plan.patience)
-    if orders.has_durations and orders.watermark and "_known_through" not in frame.columns:
+    frame, watermark = orders.frame, installation.state.conditions_watermark
+    if frame.is_empty():
+        return np.empty(0)
+    if not model.plan:
+        return model.scorer.score_frame(frame, frame.clear(), None)
+    past = _past(installation, model, frame["ordered_at"].to_numpy(), leeway=model.plan.patience)
+    if orders.has_durations and orders.watermark and not orders.from_database:
         elsewhere = past.join(frame.select("order_id"), on="order_id", how="anti")
         past = pl.concat([elsewhere, frame.select(past.columns)]).sort("ordered_at")
         watermark = max(watermark or 0, orders.watermark)
-    return model.score_frame(frame, past, watermark)
+    return model.scorer.score_frame(frame, past, watermark)
 
 
 def _past(
-    site: Installation, model: "Model", moments: ArrayLike, *, leeway: int = 0
+    installation: Installation, model: "Model", moments: ArrayLike, *, leeway: int = 0
 ) -> pl.DataFrame:
     """The orders of each moment's lookback. Months that lie between two moments are not read."""
     assert model.plan
@@ -58,4 +80,4 @@ def _past(
     ends, reach = np.unique(moments), model.plan.lookback + leeway
     runs = np.split(ends, np.flatnonzero(np.diff(ends) > reach) + 1)
     periods = (Period(int(run[0]) - reach, int(run[-1])) for run in runs)
-    return pl.concat(stored.past(site, period, fields) for period in periods)
+    return pl.concat(stored.past(installation, period, fields) for period in periods)

@@ -1,8 +1,9 @@
-"""One installation, as every use case sees it: its database, its models and its present state."""
+"""One installation as a use case sees it: its database, its models and its shared state."""
 
 import atexit
 import shutil
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from tempfile import mkdtemp
 from threading import Lock
 from typing import TYPE_CHECKING, Self
@@ -27,76 +28,122 @@ ADMIN = Caller("admin", Role.OPS)
 NO_MODEL = "No model is active. Train one with `latecall train HISTORY_FILE`."
 
 
+class Outdated(Exception):
+    """The policy or the watermark has changed since this view of the installation was read."""
+
+
 @dataclass(frozen=True)
-class Current:
-    """What all processes share and seldom change."""
+class SharedState:
+    """What every process reads from the database. It changes seldom."""
 
     revision: tuple[int, Instant | None]
     policy: Policy
     policy_version: int
+    policies: Mapping[int, Policy]
+    """Every version, for orders that were decided under an earlier one."""
     model_version: str | None
     watermark: Instant | None
-    """As the order system has stated it."""
+    """The order system has sent every outcome up to this time."""
     conditions_watermark: Instant | None
-    """The later of that and the imported histories'."""
+    """The later of that watermark and the watermark of the imported histories."""
     history_followed: bool
     callers: dict[str, Caller]
     webhooks: list[Webhook]
     salt: bytes
 
 
+@dataclass(frozen=True)
 class Installation:
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self.database = Database(settings.database_url)
-        self.models = ModelFolder(settings.models_dir)
-        self._reading = Lock()
-        upgrade(self.database)
-        with self.database.read() as connection:
-            self.current = self._read(connection)
+    """Its state never changes, so a use case works with one policy from start to end."""
+
+    settings: Settings
+    database: Database
+    models: ModelFolder
+    state: SharedState
 
     @classmethod
-    def to_read(cls, settings: Settings) -> Self:
-        """Where there is no SQLite file yet, a scratch one gives the defaults."""
+    def open(cls, settings: Settings) -> Self:
+        """Creates or migrates the database if that is needed."""
+        upgrade(database := Database(settings.database_url))
+        with database.read() as connection:
+            shared = _read_state(connection, settings)
+        return cls(settings, database, ModelFolder(settings.models_dir), shared)
+
+    @classmethod
+    def open_to_read(cls, settings: Settings) -> Self:
+        """Where there is no SQLite file yet, a temporary one gives the defaults."""
         if not Database(settings.database_url).is_missing:
-            return cls(settings)
+            return cls.open(settings)
         scratch = mkdtemp(prefix="latecall-")
         atexit.register(shutil.rmtree, scratch, ignore_errors=True)
-        return cls(settings.model_copy(update={"database_url": f"sqlite:///{scratch}/empty.db"}))
+        url = f"sqlite:///{scratch}/empty.db"
+        return cls.open(settings.model_copy(update={"database_url": url}))
 
     @property
     def policy(self) -> Policy:
-        return self.current.policy
+        return self.state.policy
 
-    def refresh(self) -> Current:
-        """Catch up with other processes: one small query, unless something has changed."""
+    def refreshed(self) -> Self:
+        """The installation as it is now. This is one small query, unless something has changed."""
         with self.database.read() as connection:
-            if state.revision(connection) != self.current.revision:
-                with self._reading:
-                    self.current = self._read(connection)
-        return self.current
+            if state.revision(connection) == self.state.revision:
+                return self
+            return replace(self, state=_read_state(connection, self.settings))
+
+    def policy_of(self, version: int) -> Policy:
+        """Another process may have stored an order under a version that this view lacks."""
+        return self.state.policies.get(version) or self.refreshed().state.policies[version]
+
+    def zone_of(self, policy_version: int) -> str:
+        """The zone that an order's times were read in. Its text means nothing in another one."""
+        return self.policy_of(policy_version).timezone
+
+    def require_current(self, connection: Connection) -> None:
+        """Call this under the write lock, before storing a decision that was based on this view."""
+        if state.revision(connection) != self.state.revision:
+            raise Outdated
 
     def active_model(self) -> "Model":
-        if self.current.model_version is None:
+        if self.state.model_version is None:
             raise NoModel(NO_MODEL)
-        return self.models.load(self.current.model_version)
+        return self.models.load(self.state.model_version)
 
-    def _read(self, connection: Connection) -> Current:
-        # The revision first: a change that lands meanwhile is then read again, never missed.
-        row = state.read(connection)
-        policy = policies.latest(connection)
-        callers = keys.callers(connection)
-        if self.settings.admin_key:
-            callers[fingerprint(self.settings.admin_key.get_secret_value())] = ADMIN
-        return Current(
-            revision=(row.revision, row.watermark),
-            policy=policy.policy,
-            policy_version=policy.version,
-            model_version=state.active_model(connection),
-            watermark=row.watermark,
-            conditions_watermark=max(row.watermark or 0, row.history_watermark or 0) or None,
-            history_followed=row.history_followed,
-            callers=callers,
-            webhooks=[hook for hook in webhooks.listing(connection) if hook.active],
-            salt=bytes(row.salt),
-        )
+
+class LiveInstallation:
+    """The latest view of an installation, for the parts of a process that run for long."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.latest = Installation.open(settings)
+        self.database = self.latest.database
+        self._replacing = Lock()
+
+    def refresh(self) -> Installation:
+        with self.database.read() as connection:
+            is_behind = state.revision(connection) != self.latest.state.revision
+        if is_behind:
+            # The lock keeps a slow thread from putting an older view back.
+            with self._replacing:
+                self.latest = self.latest.refreshed()
+        return self.latest
+
+
+def _read_state(connection: Connection, settings: Settings) -> SharedState:
+    # The revision is read first. A change that is made meanwhile is then read again next time.
+    row = state.read(connection)
+    versions = policies.history(connection)
+    callers = keys.callers(connection)
+    if settings.admin_key:
+        callers[fingerprint(settings.admin_key.get_secret_value())] = ADMIN
+    return SharedState(
+        revision=(row.revision, row.watermark),
+        policy=versions[0].policy,
+        policy_version=versions[0].version,
+        policies={each.version: each.policy for each in versions},
+        model_version=state.active_model(connection),
+        watermark=row.watermark,
+        conditions_watermark=max(row.watermark or 0, row.history_watermark or 0) or None,
+        history_followed=row.history_followed,
+        callers=callers,
+        webhooks=[hook for hook in webhooks.listing(connection) if hook.active],
+        salt=bytes(row.salt),
+    )

@@ -29,17 +29,17 @@ DECISIONS = Counter("latecall_decisions", "Decisions stored", registry=_OWN)
 ALERTS = Counter("latecall_alerts", "Alerts raised", registry=_OWN)
 
 
-def exposition(site: Installation) -> bytes:
+def exposition(installation: Installation) -> bytes:
     registry = CollectorRegistry()
     shared = "PROMETHEUS_MULTIPROC_DIR" in os.environ
     registry.register(MultiProcessCollector(None) if shared else _OWN)  # type: ignore[no-untyped-call]
-    registry.register(_Stored(site))
+    registry.register(_Stored(installation))
     return generate_latest(registry)
 
 
 class _Stored(Collector):
-    def __init__(self, site: Installation) -> None:
-        self._site = site
+    def __init__(self, installation: Installation) -> None:
+        self._installation = installation
 
     def collect(self) -> Iterator[Metric]:
         gauges: list[Metric] = []
@@ -49,8 +49,8 @@ class _Stored(Collector):
         yield from gauges
 
     def _read(self) -> Iterator[Metric]:
-        current, now = self._site.refresh(), times.now()
-        with self._site.database.read() as connection:
+        current, now = self._installation.state, times.now()
+        with self._installation.database.read() as connection:
             queue = alerts.queue_depth(connection)
             backlog = sum(webhooks.backlog(connection).values())
             health = state.read(connection).health

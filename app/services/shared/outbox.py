@@ -11,8 +11,7 @@ from sqlalchemy import Connection
 from app.domain import times
 from app.domain.alerts import Alert
 from app.domain.times import Instant
-from app.domain.webhooks import Topic
-from app.services.shared.installation import Current
+from app.domain.webhooks import Topic, Webhook
 from app.store import webhooks
 from app.store.webhooks import Message
 
@@ -20,10 +19,14 @@ _ALERT = TypeAdapter(Alert)
 
 
 def publish(
-    connection: Connection, current: Current, topic: Topic, subjects: Sequence[Any], now: Instant
+    connection: Connection,
+    subscribed: Sequence[Webhook],
+    topic: Topic,
+    subjects: Sequence[Any],
+    now: Instant,
 ) -> None:
     """An `Alert` holds no contact details or notes, so neither can a message."""
-    listeners = [hook.id for hook in current.webhooks if topic in hook.events]
+    listeners = [hook.id for hook in subscribed if topic in hook.events]
     messages = []
     for subject in subjects if listeners else ():
         data = _ALERT.dump_python(subject, mode="json") if isinstance(subject, Alert) else subject

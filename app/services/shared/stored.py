@@ -9,29 +9,26 @@ from app.domain.lateness import ENDED
 from app.domain.period import Period
 from app.ml.data.history import History
 from app.ml.data.schema import CORE, Field
-from app.ml.reading.histories import stored_fields
+from app.ml.reading.stored_json import stored_fields
 from app.services.shared.installation import Installation
 from app.store import periods, state
 
-DECISION = ("late_probability", "threshold", "held_back")
-ALERTED = (
-    (pl.col("late_probability") >= pl.col("threshold")) & pl.col("held_back").is_null()
-).fill_null(False)
+DECISION = ("late_probability", "threshold", "alert", "held_back")
 
 
 def placed(
-    site: Installation, period: Period, columns: Sequence[str], *, live_only: bool
+    installation: Installation, period: Period, columns: Sequence[str], *, live_only: bool
 ) -> pl.DataFrame:
     """The period's orders, with `_known_through` as a `History` needs it.
 
     `_delivered_at` and `_cancelled_at` are as reported, whatever the order is judged by.
     """
-    with site.database.read() as connection:
+    with installation.database.read() as connection:
         frame = periods.placed(connection, period, columns, live_only=live_only)
         latest_outcome = state.read(connection).latest_outcome or 0
     # Silence means late only up to the watermark. An order with an outcome counts once outcomes
     # have come for the time of its promise, though they came as partial lists.
-    watermark, now = site.current.watermark, times.now()
+    watermark, now = installation.state.watermark, times.now()
     reported = now if watermark is None else max(min(latest_outcome, now), watermark)
     live = pl.when(ENDED.is_null()).then(pl.lit(watermark, pl.Int64)).otherwise(reported)
     # An order that the customer moved is left out, as an early cancellation is.
@@ -47,37 +44,44 @@ def placed(
     )
 
 
-def as_history(site: Installation, frame: pl.DataFrame, fields: Sequence[Field] = ()) -> History:
+def as_history(
+    installation: Installation, frame: pl.DataFrame, fields: Sequence[Field] = ()
+) -> History:
     """`frame` is from `placed`. Its `fields` column, if it has one, is read as these fields."""
-    zone = site.policy.timezone
+    zone = installation.policy.timezone
     if "fields" in frame.columns:
         frame = with_fields(frame, fields, zone)
-    return History(frame, list(fields), zone, site.current.conditions_watermark)
+    return History(
+        frame, list(fields), zone, installation.state.conditions_watermark, from_database=True
+    )
 
 
-def for_learning(site: Installation, period: Period, *, live_only: bool = False) -> pl.DataFrame:
+def for_learning(
+    installation: Installation, period: Period, *, live_only: bool = False
+) -> pl.DataFrame:
     """The core columns, what is known of each decision, and the `fields` as stored."""
-    frame = placed(site, period, ["order_id", *DECISION, "fields"], live_only=live_only)
+    frame = placed(installation, period, ["order_id", *DECISION, "fields"], live_only=live_only)
     return frame.drop_nulls("promised_at").select(
         *CORE,
         "_known_through",
         "fields",
         _probability="late_probability",
-        _alerted=ALERTED,
-        _control=pl.col("held_back").eq_missing("control"),
+        _alerted=pl.col("alert").fill_null(False),
     )
 
 
-def past(site: Installation, period: Period, fields: Sequence[Field]) -> pl.DataFrame:
+def past(installation: Installation, period: Period, fields: Sequence[Field]) -> pl.DataFrame:
     """The orders that live conditions are taken from."""
-    frame = placed(site, period, ["order_id", "fields"], live_only=False).drop_nulls("promised_at")
-    if not site.current.history_followed:
+    frame = placed(installation, period, ["order_id", "fields"], live_only=False).drop_nulls(
+        "promised_at"
+    )
+    if not installation.state.history_followed:
         # No news of an imported order will come, so it cannot stay open past its file's end.
         leaves = (
             pl.when(ENDED.is_null()).then(pl.col("known_through") + 1).otherwise("cancelled_at")
         )
         frame = frame.with_columns(cancelled_at=leaves)
-    return with_fields(frame.select(*CORE, "fields"), fields, site.policy.timezone)
+    return with_fields(frame.select(*CORE, "fields"), fields, installation.policy.timezone)
 
 
 def with_fields(frame: pl.DataFrame, fields: Sequence[Field], zone: str) -> pl.DataFrame:

@@ -17,7 +17,7 @@ from threading import Lock, Thread
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from app.errors import Overloaded
-from app.services.shared.installation import Installation
+from app.services.shared.installation import Installation, LiveInstallation
 from app.settings import Settings
 
 Arguments = ParamSpec("Arguments")
@@ -76,7 +76,8 @@ class _Worker(SpawnProcess):
     """Spawned, not forked: OpenMP hangs in a forked child.
 
     A signal to the whole group is meant for the server, which needs its workers to finish what is
-    in flight. So they are born deaf to it: importing takes too long to wait for a handler.
+    in flight. Workers start with these signals blocked, because a handler would be installed too
+    late.
     """
 
     def start(self) -> None:
@@ -106,7 +107,7 @@ def _new_pool(processes: int) -> ProcessPoolExecutor:
 
 
 def _start() -> None:
-    # Rows are then gone before the garbage collector looks at them.
+    # Most rows are then freed before the garbage collector spends time on them.
     gc.set_threshold(50_000)
     Thread(target=_exit_with_parent, daemon=True).start()
 
@@ -117,12 +118,10 @@ def _exit_with_parent() -> None:
         os._exit(1)
 
 
-_open = cache(Installation)
+_open = cache(LiveInstallation)
 
 
 def _run(
     settings: Settings, use_case: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Any:
-    site = _open(settings)
-    site.refresh()
-    return use_case(site, *args, **kwargs)
+    return use_case(_open(settings).refresh(), *args, **kwargs)

@@ -1,4 +1,4 @@
-"""Working off the outbox. Each receiver has a thread of its own, so a dead one delays no other."""
+"""Sending the outbox's messages. Each receiver has a thread, so a slow one delays no other."""
 
 import asyncio
 import logging
@@ -12,7 +12,7 @@ from app.domain import times
 from app.domain.times import SECOND
 from app.domain.webhooks import GIVE_UP_AFTER, Webhook, back_off
 from app.errors import Unavailable
-from app.services.shared.installation import Installation
+from app.services.shared.installation import LiveInstallation
 from app.services.webhooks.sending import TIMEOUT_SECONDS, Failure, Sender
 from app.store import webhooks
 from app.store.webhooks import Message
@@ -29,18 +29,18 @@ _IDLE_SECONDS = 0.2
 _MOST_DOUBLINGS = 6
 
 
-class Couriers:
-    def __init__(self, site: Installation, stopping: Event) -> None:
-        self._site = site
+class WebhookDispatcher:
+    def __init__(self, live: LiveInstallation, stopping: Event) -> None:
+        self._live = live
         self._stopping = stopping
         self._threads: dict[str, Thread] = {}
 
     def follow_webhooks(self) -> None:
         self._threads = {key: each for key, each in self._threads.items() if each.is_alive()}
-        for webhook in self._site.current.webhooks:
+        for webhook in self._live.latest.state.webhooks:
             if webhook.id not in self._threads:
-                courier = _Courier(self._site, webhook, self._stopping)
-                self._threads[webhook.id] = thread = Thread(target=courier.run, daemon=True)
+                receiver = _ReceiverLoop(self._live, webhook, self._stopping)
+                self._threads[webhook.id] = thread = Thread(target=receiver.run, daemon=True)
                 thread.start()
 
     def finish(self) -> None:
@@ -48,9 +48,9 @@ class Couriers:
             thread.join(TIMEOUT_SECONDS)
 
 
-class _Courier:
-    def __init__(self, site: Installation, webhook: Webhook, stopping: Event) -> None:
-        self._site = site
+class _ReceiverLoop:
+    def __init__(self, live: LiveInstallation, webhook: Webhook, stopping: Event) -> None:
+        self._live = live
         self._webhook = webhook
         self._stopping = stopping
 
@@ -58,30 +58,30 @@ class _Courier:
         asyncio.run(self._run())
 
     async def _run(self) -> None:
-        """The loop is this thread's alone, so the database may block it."""
+        """No other thread uses this event loop, so database calls may block it."""
         async with Sender(self._webhook) as sender:
             while not self._stopping.is_set() and self._is_subscribed():
                 leased = []
                 with suppress(Unavailable):
                     if leased := self._lease():
-                        self._settle_patiently(leased, await self._take_turn(sender, leased))
+                        self._record_until_stored(leased, await self._send(sender, leased))
                 if not leased:
                     self._stopping.wait(_IDLE_SECONDS)
 
     def _is_subscribed(self) -> bool:
-        return any(webhook.id == self._webhook.id for webhook in self._site.current.webhooks)
+        return any(webhook.id == self._webhook.id for webhook in self._live.latest.state.webhooks)
 
     def _lease(self) -> list[Message]:
-        with self._site.database.read() as connection:
+        with self._live.database.read() as connection:
             if not webhooks.due(connection, self._webhook.id, times.now(), limit=1):
                 return []
-        with self._site.database.write() as connection:
+        with self._live.database.write() as connection:
             now = times.now()
             due = webhooks.due(connection, self._webhook.id, now, _MESSAGES_A_TURN)
             webhooks.postpone(connection, _ids(due), due_at=now + _LEASE)
         return due
 
-    async def _take_turn(self, sender: Sender, leased: list[Message]) -> list[Failure | None]:
+    async def _send(self, sender: Sender, leased: list[Message]) -> list[Failure | None]:
         """In order. A message that is rejected holds up no other, unless many are."""
         results: list[Failure | None] = []
         turn_ends = times.now() + _TURN
@@ -94,20 +94,20 @@ class _Courier:
                 break
         return results
 
-    def _settle_patiently(self, leased: list[Message], results: list[Failure | None]) -> None:
-        """Forgetting a turn because the database is away would send its messages again."""
+    def _record_until_stored(self, leased: list[Message], results: list[Failure | None]) -> None:
+        """Waits for the database, because messages that are not recorded would be sent again."""
         while True:
             with suppress(Unavailable):
-                return self._settle(leased, results)
+                return self._record(leased, results)
             if self._stopping.wait(1):
                 return None
 
-    def _settle(self, leased: list[Message], results: list[Failure | None]) -> None:
+    def _record(self, leased: list[Message], results: list[Failure | None]) -> None:
         tried = list(zip(leased, results, strict=False))
         sent = [message for message, failure in tried if not failure]
         failed = [(message, failure) for message, failure in tried if failure]
         cause = failed[-1][1].cause if failed else None
-        with self._site.database.write() as connection:
+        with self._live.database.write() as connection:
             webhooks.discard(connection, _ids(sent))
             webhooks.postpone(connection, _ids(leased[len(tried) :]), due_at=leased[0].due_at)
             webhooks.change(connection, self._webhook.id, last_error=cause)
@@ -120,7 +120,7 @@ class _Courier:
         now = times.now()
         for message, failure in failed:
             attempts = message.attempts + 1
-            # A message that never arrived cannot be the trouble, so it keeps its place in line.
+            # If the receiver was unreachable, the message is not at fault and keeps its place.
             again = message.due_at if failure.kind == "unreachable" else now + back_off(attempts)
             webhooks.postpone(connection, [message.message_id], due_at=again, attempts=attempts)
         _, last = failed[-1]

@@ -13,8 +13,8 @@ from app.domain import times
 from app.domain.times import Timestamp
 from app.domain.webhooks import Topic, Webhook, is_forbidden
 from app.errors import BadInput, Conflict, NotFound
-from app.services.shared.installation import Installation
 from app.store import webhooks
+from app.store.engine.database import Database
 
 MOST_WEBHOOKS = 50
 
@@ -38,7 +38,7 @@ class NewWebhook(WebhookStatus):
     secret: str = Field(description="Verifies Standard Webhooks signatures. Shown only now")
 
 
-def subscribe(site: Installation, subscription: Subscription) -> NewWebhook:
+def subscribe(database: Database, subscription: Subscription) -> NewWebhook:
     url = str(subscription.url)
     # A name that does not resolve yet may later; it is checked again before every delivery.
     with BadInput.naming("url"), suppress(OSError):
@@ -50,16 +50,15 @@ def subscribe(site: Installation, subscription: Subscription) -> NewWebhook:
         secret=f"whsec_{b64encode(token_bytes(32)).decode()}",
         created_at=times.now(),
     )
-    with site.database.write() as connection:
+    with database.write() as connection:
         if len(webhooks.listing(connection)) >= MOST_WEBHOOKS:
             raise Conflict(f"There may be at most {MOST_WEBHOOKS} webhooks. Delete one first.")
         webhooks.add(connection, webhook)
-    site.refresh()
     return NewWebhook(**vars(webhook), backlog=0)
 
 
-def listing(site: Installation) -> list[WebhookStatus]:
-    with site.database.read() as connection:
+def listing(database: Database) -> list[WebhookStatus]:
+    with database.read() as connection:
         backlog = webhooks.backlog(connection)
         return [
             WebhookStatus(**vars(webhook), backlog=backlog.get(webhook.id, 0))
@@ -67,11 +66,10 @@ def listing(site: Installation) -> list[WebhookStatus]:
         ]
 
 
-def unsubscribe(site: Installation, webhook_id: str) -> None:
-    with site.database.write() as connection:
+def unsubscribe(database: Database, webhook_id: str) -> None:
+    with database.write() as connection:
         if not webhooks.remove(connection, webhook_id):
             raise NotFound(f"There is no webhook {webhook_id!r}. GET /webhooks lists them.")
-    site.refresh()
 
 
 def safe_addresses(url: str) -> list[str]:

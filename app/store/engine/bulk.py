@@ -64,11 +64,11 @@ def _row_type(columns: tuple[str, ...]) -> Any:
 def update_by_order_id(
     connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]
 ) -> None:
-    """Each row names its order as `key`, and its other items are the columns to set."""
+    """Each row has `order_id`, and the same other columns, which are the ones to set."""
     if not rows:
         return
-    names = [name for name in rows[0] if name != "key"]
-    columns = tuple([row[name] for row in rows] for name in (*names, "key"))
+    names = [name for name in rows[0] if name != "order_id"]
+    columns = tuple([row[name] for row in rows] for name in (*names, "order_id"))
     if connection.dialect.name == "postgresql":
         # One statement for all rows, which shortens the time that the write lock is held.
         types = (table.c[name].type.compile(connection.dialect) for name in (*names, "order_id"))

@@ -11,7 +11,7 @@ from app.store.engine.database import Database, Locked
 log = logging.getLogger(__name__)
 
 # Alembic takes a third of a second to import, so it is left alone when there is nothing to do.
-HEAD = "0001"
+HEAD = "0002"
 
 
 def upgrade(database: Database) -> None:

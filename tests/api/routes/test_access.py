@@ -4,7 +4,7 @@ from hashlib import sha256
 import pytest
 from fastapi.routing import iter_route_contexts
 
-from app.bootstrap import Service
+from app.bootstrap import Runtime
 from app.domain.access import Role
 from app.main import create_api
 from app.store.tables import metadata
@@ -50,7 +50,7 @@ WHO_MAY = {
 
 
 def test_every_route_is_in_the_table_of_who_may(business):
-    routes = iter_route_contexts(create_api(Service(business.site.settings)).routes)
+    routes = iter_route_contexts(create_api(Runtime(business.installation.settings)).routes)
     served = {
         f"{method} {route.path_format}"
         for route in routes

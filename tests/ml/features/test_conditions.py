@@ -8,7 +8,8 @@ from app.demo.simulation import TIMEZONE, as_history, simulate
 from app.domain.costs import Confusion, Costs
 from app.domain.times import DAY, HOUR, MINUTE, day_start
 from app.ml.features import rows as feature_rows
-from app.ml.scoring.scorer import Scorer, Snapshot
+from app.ml.features.snapshot import Snapshot
+from app.ml.scoring.scorer import TrainedScorer
 from app.ml.training.fitting import fit
 
 COSTS = Costs()
@@ -24,7 +25,7 @@ def history():
 
 @pytest.fixture(scope="module")
 def scorer(history):
-    return Scorer(fit(history.known_at(START), COSTS).pipeline)
+    return TrainedScorer(fit(history.known_at(START), COSTS).pipeline)
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +34,7 @@ def orders(history):
 
 
 def served(scorer, orders, snapshots):
-    return scorer.probabilities(scorer.features(orders.to_dict(as_series=False), snapshots))
+    return scorer.score(orders.to_dict(as_series=False), snapshots)[0]
 
 
 def outcome(orders, scores):

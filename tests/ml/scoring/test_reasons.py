@@ -6,7 +6,7 @@ import pytest
 from app.demo.simulation import TIMEZONE, as_history, simulate
 from app.domain.costs import Costs
 from app.domain.times import HOUR, MINUTE, day_start
-from app.ml.scoring.scorer import Scorer
+from app.ml.scoring.scorer import TrainedScorer
 from app.ml.training.fitting import fit
 
 NOON = day_start(date(2026, 3, 30), TIMEZONE) + 12 * HOUR
@@ -30,7 +30,7 @@ def history():
 
 @pytest.fixture(scope="module")
 def scorer(history):
-    return Scorer(fit(history, Costs()).pipeline)
+    return TrainedScorer(fit(history, Costs()).pipeline)
 
 
 def reasons(scorer, snapshot=None, **changes):

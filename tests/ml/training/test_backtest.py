@@ -12,7 +12,7 @@ from app.errors import BadInput
 from app.files.options import FileOptions
 from app.files.table import read_table
 from app.ml.reading.histories import read_history
-from app.ml.scoring.scorer import Scorer
+from app.ml.scoring.scorer import TrainedScorer
 from app.ml.training.backtest import walk_forward
 from app.ml.training.fitting import fit
 
@@ -39,7 +39,7 @@ def test_every_order_is_scored_once_in_its_local_month(history, predictions):
 
 
 def test_a_month_is_scored_by_the_model_trained_when_it_began(history, predictions):
-    scorer = Scorer(fit(history.known_at(MAY), COSTS).pipeline)
+    scorer = TrainedScorer(fit(history.known_at(MAY), COSTS).pipeline)
     scores = scorer.score_frame(
         history.frame.filter(PLACED >= MAY), history.frame, history.watermark
     )

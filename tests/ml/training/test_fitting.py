@@ -16,7 +16,7 @@ from app.domain.times import DAY, HOUR, MINUTE, day_end, local_day
 from app.errors import BadInput
 from app.ml.data.history import History
 from app.ml.data.schema import Field
-from app.ml.scoring.scorer import Scorer
+from app.ml.scoring.scorer import TrainedScorer
 from app.ml.training.fitting import fit
 
 COSTS = Costs()
@@ -82,7 +82,7 @@ def test_the_model_costs_less_than_the_textbook_one_on_the_latest_orders(history
 
 def test_probabilities_come_true_on_later_orders(fitted):
     later = as_history(simulate(date(2026, 4, 1), 30))
-    scores = Scorer(fitted.pipeline).score_frame(later.frame, later.frame, later.watermark)
+    scores = TrainedScorer(fitted.pipeline).score_frame(later.frame, later.frame, later.watermark)
     late = later.is_late().to_numpy()
     for fifth in np.array_split(scores.argsort(), 5):
         assert scores[fifth].mean() == pytest.approx(late[fifth].mean(), abs=0.04)
@@ -108,11 +108,11 @@ def test_a_saved_model_holds_only_the_pipeline_our_steps_and_plain_data(fitted):
 
 def test_the_served_probability_is_the_pipelines(history, fitted):
     pipeline, orders = pickle.loads(pickle.dumps(fitted.pipeline)), history.frame[-300:]
-    scorer = Scorer(fitted.pipeline)
+    scorer = TrainedScorer(fitted.pipeline)
     moments = [scorer.plan.as_of(at, history.watermark) for at in orders["ordered_at"]]
     snapshots = scorer.snapshots(history.frame, moments)
     snapshots[::7] = [None] * len(snapshots[::7])
-    served = scorer.probabilities(scorer.features(orders.to_dict(as_series=False), snapshots))
+    served = scorer.score(orders.to_dict(as_series=False), snapshots)[0]
 
     given = pl.Series("_snapshot", [each and each.to_bytes() for each in snapshots], pl.Binary)
     assert isinstance(pipeline, Pipeline)
@@ -133,22 +133,22 @@ def test_the_pipeline_reads_pandas_with_datetimes_gaps_and_other_spellings(histo
 
 
 def test_an_order_scores_the_same_alone_and_in_a_batch_whatever_it_holds(history, fitted):
-    scorer, orders = Scorer(fitted.pipeline), history.frame[-40:].to_dict(as_series=False)
+    scorer, orders = TrainedScorer(fitted.pipeline), history.frame[-40:].to_dict(as_series=False)
     orders["hub"][:2] = [None, "a new hub"]
     orders["distance_km"][1:4] = [None, -500, 1e300]
     snapshots = scorer.snapshots(history.frame, [history.watermark // HOUR * HOUR - 8 * HOUR]) * 40
-    together = scorer.probabilities(scorer.features(orders, snapshots))
+    together = scorer.score(orders, snapshots)[0]
     assert ((together > 0) & (together < 1)).all()
     for place in range(40):
         alone = {name: values[place : place + 1] for name, values in orders.items()}
-        assert scorer.probabilities(scorer.features(alone, snapshots[:1]))[0] == together[place]
+        assert scorer.score(alone, snapshots[:1])[0][0] == together[place]
 
 
 @pytest.mark.parametrize("without", [(), ("promised_at",), ("ordered_at", "promised_at")])
 def test_a_history_of_labels_trains_too(history, without):
     labelled = with_labels(history, without=without)
     fitted = fit(labelled, COSTS)
-    scorer = Scorer(fitted.pipeline)
+    scorer = TrainedScorer(fitted.pipeline)
     orders = labelled.frame[:3].to_dict(as_series=False)
     rows = scorer.features(orders, [None] * 3)
 
@@ -202,14 +202,14 @@ def test_one_class_is_refused_with_what_is_needed(history):
 @pytest.mark.parametrize(("business", "unit"), [("history", MINUTE), ("parcels", DAY)])
 def test_the_suggested_promise_is_the_earliest_under_the_threshold(request, business, unit):
     history = request.getfixturevalue(business)
-    scorer = Scorer(fit(history, COSTS).pipeline)
+    scorer = TrainedScorer(fit(history, COSTS).pipeline)
     orders = history.frame[-200:].to_dict(as_series=False)
     moments = [scorer.plan.as_of(at, history.watermark) for at in orders["ordered_at"]]
     snapshots = scorer.snapshots(history.frame, moments)
     suggested = np.array(scorer.suggest(orders, snapshots, THRESHOLD))
 
     def scores(promises):
-        return scorer.probabilities(scorer.features(orders | {"promised_at": promises}, snapshots))
+        return scorer.score(orders | {"promised_at": promises}, snapshots)[0]
 
     assert (scores(suggested) < THRESHOLD).all()
     assert (scores(suggested - unit) >= THRESHOLD).all()

@@ -7,7 +7,7 @@ import pytest
 
 from app.demo.simulation import as_history, simulate
 from app.domain.costs import Confusion, Costs
-from app.ml.scoring.scorer import Scorer
+from app.ml.scoring.scorer import TrainedScorer
 from app.ml.training.comparison import compare
 from app.ml.training.fitting import fit
 from app.ml.training.rescue import untouched_labels
@@ -15,7 +15,7 @@ from app.ml.training.rescue import untouched_labels
 COSTS = Costs()
 THRESHOLD = COSTS.cost_optimal_threshold
 FIRST_DAY, ROUND_DAYS = date(2026, 3, 1), 14
-UNDECIDED = {"_probability": pl.lit(None, pl.Float64), "_alerted": False, "_control": False}
+UNDECIDED = {"_probability": pl.lit(None, pl.Float64), "_alerted": False}
 
 
 def fortnight(number, seed=0):
@@ -31,7 +31,7 @@ def acted_on(orders, scores, *, rescues=True, control_share=0.0):
     """The orders as they are stored after alerts were raised on them."""
     risky = scores >= THRESHOLD
     control = risky & (np.random.default_rng(0).random(len(scores)) < control_share)
-    stored = orders.with_columns(_probability=scores, _alerted=risky & ~control, _control=control)
+    stored = orders.with_columns(_probability=scores, _alerted=risky & ~control)
     rescued = pl.when(pl.col("_alerted") & rescues).then("rescued_at").otherwise("delivered_at")
     return stored.with_columns(delivered_at=rescued)
 
@@ -47,7 +47,7 @@ def cost_of_retraining(*, rescues, told=True, seed=0):
     stored, costs = fortnight(0, seed).with_columns(**UNDECIDED), []
     for number in range(1, 7):
         history = as_history(stored if told else stored.drop(*UNDECIDED))
-        scorer, orders = Scorer(fit(history, COSTS).pipeline), fortnight(number, seed)
+        scorer, orders = TrainedScorer(fit(history, COSTS).pipeline), fortnight(number, seed)
         scores = scores_of(scorer, orders)
         # Rescues change the conditions that later orders see, and so the alerts on those.
         scores = scores_of(scorer, acted_on(orders, scores, rescues=rescues))
@@ -58,7 +58,7 @@ def cost_of_retraining(*, rescues, told=True, seed=0):
 
 @pytest.fixture(scope="module")
 def traffic():
-    scorer = Scorer(fit(as_history(pl.concat([fortnight(0), fortnight(1)])), COSTS).pipeline)
+    scorer = TrainedScorer(fit(as_history(pl.concat([fortnight(0), fortnight(1)])), COSTS).pipeline)
     orders = pl.concat([fortnight(2), fortnight(3)])
     return orders, scores_of(scorer, orders)
 

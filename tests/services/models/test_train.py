@@ -55,7 +55,7 @@ def test_the_first_model_is_active_and_a_later_one_waits(business, orders, tmp_p
     assert all(row in printed for row in ("textbook logistic", "never alert", "always alert"))
     listed = business.json("models", "list")["items"]
     assert [(model["active"], len(model["fields"])) for model in listed] == [(True, 7), (False, 2)]
-    assert business.site.policy.timezone == "Asia/Bangkok"
+    assert business.installation.policy.timezone == "Asia/Bangkok"
 
 
 def test_a_file_of_features_and_labels_trains_and_serves(business, tmp_path):
@@ -88,7 +88,7 @@ def test_bad_input_exits_2_and_leaves_no_model(business, orders, spoil, options,
     done = business.run("train", file, *options, "--json", status=2)
     assert said in done.stderr
     assert done.stdout == ""
-    assert business.site.models.versions() == []
+    assert business.installation.models.versions() == []
 
 
 def test_without_a_model_the_service_says_how_to_train_one_and_then_follows(business, history_file):

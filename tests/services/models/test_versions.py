@@ -83,7 +83,7 @@ def test_a_pipeline_that_cannot_serve_is_refused(business, pipeline, said):
 def test_a_pipeline_whose_probes_no_longer_agree_is_refused(business):
     add(business, textbook().fit(NUMBERS, LATE), NUMBERS)
     [manifest] = business.folder.glob("models/*/manifest.json")
-    changed = business.site.models.manifest(manifest.parent.name)
+    changed = business.installation.models.manifest(manifest.parent.name)
     changed.probes[0].probability += 0.01
     manifest.write_text(changed.model_dump_json())
     assert (

@@ -35,7 +35,7 @@ def test_the_migrations_give_exactly_the_declared_tables(new_business):
     declared = Database(new_business().database_url)
     with declared.write() as connection:
         metadata.create_all(connection)
-    migrated = schema(new_business().site.database)
+    migrated = schema(new_business().database)
     assert set(migrated) == set(metadata.tables)
     assert migrated == schema(declared)
 

@@ -36,7 +36,7 @@ def test_nobody_can_write_while_the_log_is_copied_back(business, erasing):
         for number in range(1 if erasing else 40):
             business.sql(ADD, id=str(number))
         if erasing:
-            business.site.database.forget_old_pages()
+            business.database.forget_old_pages()
     finally:
         event.remove(Engine, "connect", watch)
     assert set(could_write) == {False}

@@ -1,0 +1,17 @@
+"""An order as checkout has sent it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from app.domain.times import Instant
+
+
+@dataclass(slots=True, kw_only=True)
+class Order:
+    order_id: str
+    """Empty only in a dry run that gave none."""
+    ordered_at: Instant
+    promised_at: Instant | None
+    fields: dict[str, Any]
+    """As they were sent, without the id and the contact details."""
+    contact: dict[str, Any] | None = None

@@ -1,0 +1,82 @@
+"""The steps from what checkout sent to a probability. They store nothing."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from app.domain.orders import Order
+from app.domain.times import Instant
+from app.errors import BadInput, LatecallError, TooLarge
+from app.ml.data.plain import Rows
+from app.ml.features.snapshot import Snapshot
+from app.ml.registry.model import Model
+from app.services.checkout.intake import Intake
+
+
+class ScoredOrder(NamedTuple):
+    order: Order
+    probability: float
+    model_version: str
+    warnings: list[str]
+    features: Rows
+    """The model's inputs, from which an alert's reasons are worked out."""
+
+
+@dataclass(frozen=True, eq=False)
+class ServingModel:
+    """A model with the reader of its orders. They are replaced together."""
+
+    model: Model
+    intake: Intake
+
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        return cls(model, Intake(model.manifest))
+
+    def read(
+        self, sent: Sequence[Any], zone: str, now: Instant, *, needs_id: bool = True
+    ) -> list[Order | LatecallError]:
+        """Each order, or the reason why it is refused."""
+        orders: list[Order | LatecallError] = []
+        for one in sent:
+            try:
+                orders.append(self.intake.read(one, zone, now, needs_id=needs_id))
+            except (BadInput, TooLarge) as error:
+                orders.append(error.with_traceback(None))
+        return orders
+
+    def snapshot_times(
+        self, orders: Sequence[Order], watermark: Instant | None
+    ) -> dict[Instant, Instant]:
+        """For each `ordered_at` that uses live conditions, the time of its snapshot."""
+        if not (plan := self.model.plan):
+            return {}
+        placed = {order.ordered_at for order in orders}
+        return {at: as_of for at in placed if (as_of := plan.as_of(at, watermark)) is not None}
+
+    def score(
+        self, orders: Sequence[Order], snapshots: Sequence[Snapshot | None], zone: str
+    ) -> list[ScoredOrder | LatecallError]:
+        if not orders:
+            return []
+        columns, warnings = self.intake.columns(orders, zone)
+        probabilities, features = self.model.scorer.score(columns, snapshots)
+        version = self.model.version
+        scored: list[ScoredOrder | LatecallError] = [
+            ScoredOrder(order, probability, version, warnings.get(n) or [], row)
+            for n, (order, probability, row) in enumerate(
+                zip(orders, probabilities.tolist(), features, strict=True)
+            )
+        ]
+        for n in np.flatnonzero(np.isnan(probabilities)):
+            scored[n] = BadInput.at("body", "the model's pipeline cannot score these values")
+        return scored
+
+
+def snapshot_of_each(
+    orders: Sequence[Order], times: Mapping[Instant, Instant], taken: Mapping[Instant, Snapshot]
+) -> list[Snapshot | None]:
+    """`times` is from `snapshot_times`, and `taken` has the snapshot of each of its values."""
+    return [taken[as_of] if (as_of := times.get(order.ordered_at)) else None for order in orders]
