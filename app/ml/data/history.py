@@ -6,6 +6,7 @@ from typing import Self
 import polars as pl
 
 from app.domain import lateness
+from app.domain.events import no_events
 from app.domain.times import Instant
 from app.ml.data.schema import Column, Field
 
@@ -31,6 +32,8 @@ class History:
 
     A history to learn from then also has `_probability` and `_alerted`, from each decision.
     """
+    events: pl.DataFrame = field(default_factory=no_events)
+    """Tracking events as `order_id`, `event` and `at`. Some may belong to no order here."""
     columns: list[Column] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """What the reader should be told: skipped rows, repeats, unreadable cells."""
@@ -58,7 +61,7 @@ class History:
         return self.frame.select(lateness.withdrawn()).to_series()
 
     def known_at(self, moment: Instant) -> Self:
-        """The history as it stood then: no later order, and no later outcome."""
+        """The history as it stood then: no later order, outcome or event."""
         frame = self.frame.filter(pl.col("ordered_at") < moment).with_columns(
             pl.when(pl.col(name) <= moment).then(name) for name in ("delivered_at", "cancelled_at")
         )
@@ -69,4 +72,5 @@ class History:
         if self.from_database:
             frame = frame.with_columns(pl.col("_known_through").clip(upper_bound=moment))
         watermark = None if self.watermark is None else min(moment, self.watermark)
-        return replace(self, frame=frame, watermark=watermark)
+        events = self.events.filter(pl.col("at") <= moment)
+        return replace(self, frame=frame, watermark=watermark, events=events)
