@@ -36,10 +36,10 @@ def add_model(
 ) -> None:
     """Add your own scikit-learn pipeline, saved with joblib."""
     from app.cli import show
-    from app.services.models import versions
+    from app.services.models import adding, versions
 
     installation = o.installation()
-    version = versions.add(installation, pipeline, o.upload(sample, file_options)).version
+    version = adding.add(installation, pipeline, o.upload(sample, file_options)).version
     versions.activate_new(installation, version, by=o.user(), asked=activate)
     installation = installation.refreshed()
     if as_json:

@@ -15,7 +15,7 @@ from app.domain.access import Role
 from app.files.export import MEDIA_TYPES
 from app.services.calls import orders
 from app.services.calls.orders import Amendment, StoredOrder
-from app.services.evaluation import exports
+from app.services.evaluation import order_export
 from app.services.outcomes import recording
 from app.services.outcomes.recording import Outcomes, Recorded
 from app.services.shared.bodies import validated
@@ -61,7 +61,9 @@ async def export_orders(
     """The rows behind a report, without contact details."""
 
     async def write(out: Path) -> None:
-        await runtime.workers.run(exports.export_orders, query.start, query.end, out, query.format)
+        await runtime.workers.run(
+            order_export.export_orders, query.start, query.end, out, query.format
+        )
 
     return await download("orders", query.format, write)
 

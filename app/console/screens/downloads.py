@@ -14,7 +14,7 @@ from app.console.screens.explorer import as_download
 from app.console.visit import Agent, Ops, Visit
 from app.domain.alerts import Status
 from app.domain.period import Period
-from app.services.evaluation import explorer, exports
+from app.services.evaluation import explorer, exports, order_export
 from app.services.evaluation.exports import Wording
 from app.services.evaluation.report import ReportQuery
 
@@ -51,7 +51,7 @@ async def orders(visit: Ops, days: Days, kind: Spreadsheet = "xlsx") -> Response
     start, end = days.ends
 
     async def write(out: Path) -> None:
-        await visit.runtime.workers.run(exports.export_orders, start, end, out, kind)
+        await visit.runtime.workers.run(order_export.export_orders, start, end, out, kind)
 
     return await download(f"orders_{start}_{end}", kind, write)
 

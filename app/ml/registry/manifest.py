@@ -8,6 +8,7 @@ from app.domain.evaluation import Row
 from app.domain.times import Instant
 from app.ml.data.schema import Column, Field
 from app.ml.registry.drift import Usual
+from app.ml.registry.inputs import Inputs
 
 
 class Probe(BaseModel):
@@ -35,19 +36,6 @@ class RecentScores(BaseModel):
     ordered_at: list[Instant]
     probability: list[float]
     orders_a_day: float
-
-
-class Inputs(BaseModel):
-    """How to hand orders to a user's own pipeline, by our name for each field."""
-
-    names: dict[str, str] | None
-    """The pipeline's own column names; null if it was fitted on an array."""
-    late_column: int
-    spellings: dict[str, dict[str, Any]]
-    """Each category as the pipeline knows it."""
-    for_null: dict[str, Any]
-    for_unseen: dict[str, Any]
-    """Stand-ins, for the fields in which the pipeline cannot take a null or a new category."""
 
 
 class Manifest(BaseModel):

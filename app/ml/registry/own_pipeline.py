@@ -20,7 +20,7 @@ from app.ml.data.schema import CORE, Field
 from app.ml.features.conditions import ConditionsPlan
 from app.ml.features.encoding import Orders
 from app.ml.features.snapshot import Snapshot
-from app.ml.registry.manifest import Inputs
+from app.ml.registry.inputs import Inputs
 
 _NOT_INPUTS = (*CORE, "is_late", "y_true")
 _REASONS = 3

@@ -2,11 +2,9 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import orjson
-import polars as pl
 from pydantic import BaseModel, Field
 
 from app.domain import times
@@ -14,15 +12,10 @@ from app.domain.intervals import Interval
 from app.domain.period import Period
 from app.domain.times import Timestamp
 from app.errors import BadInput, LatecallError, ModelRefused, NotFound
-from app.ml.reading.core_columns import read_core
-from app.ml.registry import unpickling
-from app.ml.registry.drift import Usual
-from app.ml.registry.manifest import Manifest
 from app.services.admin import policy
 from app.services.checkout.intake import Intake
 from app.services.outcomes import history_import
 from app.services.shared import conditions, stored
-from app.services.shared.bodies import Upload
 from app.services.shared.installation import Installation
 from app.store import periods, state
 
@@ -121,34 +114,6 @@ def activate_new(installation: Installation, version: str, *, by: str, asked: bo
     """The first model becomes active by itself. A later one does only if the user has asked."""
     if asked or installation.refreshed().state.model_version is None:
         activate(installation, version, by=by)
-
-
-def add(installation: Installation, pipeline_file: Path, sample: Upload) -> Manifest:
-    """A user's own pipeline. Loading a pickle runs its code, so no request can lead here."""
-    from app.ml.registry.own_pipeline import describe
-
-    try:
-        pipeline = unpickling.anything(pipeline_file.read_bytes())
-    except Exception as error:
-        raise BadInput(f"{pipeline_file} cannot be loaded with joblib: {error!r}") from None
-    table = sample.table(installation.policy.timezone)
-    fields, inputs, frame = describe(pipeline, table)
-    core = read_core(table, required=set(), with_labels=False)
-    frame = core.frame.select("ordered_at", "promised_at").hstack(frame[core.frame["_index"]])
-    manifest = Manifest(
-        created_at=times.now(),
-        source=pipeline_file.name,
-        recipe="a pipeline of your own",
-        timezone=table.options.timezone,
-        date_promises=core.date_promises,
-        needs_promise=False,
-        fields=fields,
-        orders=frame.height,
-        last_order_at=frame.select(pl.max("ordered_at")).item(),
-        usual={field.name: Usual.of(field, frame) for field in fields},
-        inputs=inputs,
-    )
-    return installation.models.save(manifest, pipeline, frame)
 
 
 def compare(installation: Installation, a: str, b: str) -> Compared:

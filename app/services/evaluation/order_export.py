@@ -1,0 +1,47 @@
+"""The orders behind a report, as a file to download."""
+
+from pathlib import Path
+
+import polars as pl
+
+from app.domain.period import Period
+from app.files.export import Format, write_table
+from app.ml.reading.stored_json import text_columns
+from app.services.evaluation import report
+from app.services.shared.installation import Installation
+
+_TIME = pl.Datetime("us", "UTC")
+
+
+def export_orders(
+    installation: Installation, start: str | None, end: str | None, out: Path, file_format: Format
+) -> None:
+    """The rows behind a report. Contact details are not among them."""
+    zone = installation.policy.timezone
+    frame = report.decisions(
+        installation, Period.parse(start, end, zone), ("model_version", "fields")
+    ).frame
+    rows = frame.select(
+        "order_id",
+        pl.col("ordered_at", "promised_at").cast(_TIME),
+        *(pl.col(f"_{name}").cast(_TIME).alias(name) for name in ("delivered_at", "cancelled_at")),
+        pl.col("moved_by_customer_at").is_not_null().alias("moved_at_customer_request"),
+        "late_probability",
+        pl.col("y_pred").alias("alert"),
+        "threshold",
+        "held_back",
+        "model_version",
+        "policy_version",
+        is_late="y_true",
+        call_attempts="attempts",
+        call_result="result",
+    )
+    own = text_columns(frame["fields"])
+    fields = [_as_sent(cells).alias(name) for name, cells in own.items() if name not in rows]
+    write_table(rows.with_columns(fields), out, file_format, zone)
+
+
+def _as_sent(cells: pl.Series) -> pl.Series:
+    """Numbers as numbers; but a code with a leading zero, or too long for one, stays text."""
+    is_number = cells.str.contains(r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?(e-?[0-9]+)?$").all()
+    return cells.cast(pl.Float64) if is_number else cells
