@@ -1,8 +1,8 @@
 """Live conditions: how the recent orders of each seller, area or route are doing.
 
 Every order has checkpoints: the times by which 10%, 30%, ... 97% of orders like it have arrived.
-Passing one undelivered says something long before the promise is due, and counts open and
-delivered orders alike, so quick deliveries do not flatter it.
+The share of orders that pass a checkpoint undelivered shows trouble long before promises are due.
+It counts open and delivered orders alike, so it is not biased towards quick deliveries.
 """
 
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from app.ml.features import snapshot
 from app.ml.features.encoding import Keys
 from app.ml.features.order_effects import DURATION, SPREAD
 from app.ml.features.snapshot import Snapshot
-from app.ml.features.tallies import Cells, Moments, Tally, tally
+from app.ml.features.tallies import Cells, Tally, TimeGrid, tally
 from app.ml.features.timeline import Past, delay, from_log
 
 CHECKPOINTS = np.array([0.1, 0.3, 0.5, 0.75, 0.9, 0.97])
@@ -90,25 +90,25 @@ class Conditions(Plain):
 
     def measure(self, past: Past, as_of: Ints, hashes: Hashes) -> Iterator[tuple[Rows, Rows]]:
         """For each key, these orders' measurements and the conditions that sum them up."""
-        moments = Moments(as_of)
-        tallies = self._tallies(past, moments)
-        ranks = moments.times.searchsorted(as_of)
+        grid = TimeGrid(as_of)
+        tallies = self._tallies(past, grid)
+        ranks = grid.times.searchsorted(as_of)
         for key, wanted in enumerate(hashes.T):
-            cells = Cells(past.hashes[:, key], wanted, ranks, len(moments.times))
+            cells = Cells(past.hashes[:, key], wanted, ranks, len(grid.times))
             yield self._summary(key, cells, tallies)
 
     def snapshots(self, past: Past, as_of: Ints) -> list[Snapshot]:
         wanted = np.unique(as_of[self.known(past, as_of)])
         made: dict[Instant, Snapshot] = {}
         for start in range(0, len(wanted), _SNAPSHOTS_AT_ONCE):
-            moments = Moments(wanted[start : start + _SNAPSHOTS_AT_ONCE])
-            made |= zip(moments.times.tolist(), self._snapshots(past, moments), strict=True)
+            grid = TimeGrid(wanted[start : start + _SNAPSHOTS_AT_ONCE])
+            made |= zip(grid.times.tolist(), self._snapshots(past, grid), strict=True)
         return [made.get(moment) or Snapshot.unknown() for moment in as_of.tolist()]
 
-    def _snapshots(self, past: Past, moments: Moments) -> Iterator[Snapshot]:
-        count = len(moments.times)
-        past = past.between(moments.times[0] - self.plan.lookback, moments.times[-1])
-        tallies = self._tallies(past, moments)
+    def _snapshots(self, past: Past, grid: TimeGrid) -> Iterator[Snapshot]:
+        count = len(grid.times)
+        past = past.between(grid.times[0] - self.plan.lookback, grid.times[-1])
+        tallies = self._tallies(past, grid)
         values, tables = [], []
         for key, hashes in enumerate(past.hashes.T):
             values.append(seen := np.unique(hashes))
@@ -128,7 +128,7 @@ class Conditions(Plain):
         line, reach = past.timeline, self.plan.lookback // 2
         arrivals = np.sort((line.ordered_at + line.duration)[line.duration <= reach])
         latest = np.append(-np.inf, arrivals)[arrivals.searchsorted(as_of)]
-        usual = self._checkpoint(past.baseline, _MEDIAN)
+        usual = self._checkpoint(past.effects, _MEDIAN)
         expected = np.sort((line.ordered_at + usual)[usual <= reach])
         missed = expected.searchsorted(as_of) - expected.searchsorted(latest.clip(as_of - reach))
         placed = line.ordered_at.searchsorted
@@ -142,21 +142,21 @@ class Conditions(Plain):
         return min(1.25 * float(usual), self.typical / self.plan.lookback)
 
     def known(self, past: Past, as_of: Ints) -> Mask:
-        """A feed that has gone silent makes every order look overdue, so it counts as no news."""
+        """False while the feed of outcomes is silent, which makes every order look overdue."""
         return self.silence(past, as_of) <= self.longest_silence
 
-    def _checkpoint(self, baseline: Floats, which: int) -> Floats:
-        usual = baseline[:, DURATION] + baseline[:, SPREAD] * self.checkpoints[which]
+    def _checkpoint(self, effects: Floats, which: int) -> Floats:
+        usual = effects[:, DURATION] + effects[:, SPREAD] * self.checkpoints[which]
         return from_log(usual, self.typical)
 
-    def _tallies(self, past: Past, moments: Moments) -> list[Tally]:
+    def _tallies(self, past: Past, grid: TimeGrid) -> list[Tally]:
         """Each measure in each window, then as of just now; last the open and the overdue."""
         line = past.timeline
 
         def rank(elapsed: Floats | int) -> Ints:
-            return moments.rank(line.ordered_at + elapsed)
+            return grid.rank(line.ordered_at + elapsed)
 
-        deadlines = [self._checkpoint(past.baseline, which) for which in range(len(CHECKPOINTS))]
+        deadlines = [self._checkpoint(past.effects, which) for which in range(len(CHECKPOINTS))]
         measures: list[tuple[Floats, Floats | Mask]] = [
             (np.where(deadline <= line.watched, deadline, np.inf), line.duration > deadline)
             for deadline in (*deadlines, line.window)

@@ -16,10 +16,10 @@ from app.ml.features.encoding import Encoded, Keys, look_up
 from app.ml.features.regression import Design
 
 DURATION, SPREAD, RISK = range(3)
-"""The columns of a baseline: usual log duration, its usual error, and the log odds of lateness."""
+"""Columns of an order's effects: usual log duration, its usual error, and log odds of lateness."""
 
 _KNOTS = [0, 0.05, 0.2, 0.4, 0.6, 0.8, 0.95, 0.99, 1]
-# How many orders' worth of "no effect" each effect starts from. Noisier answers need more.
+# How many orders' worth of "no effect" each effect starts from. Noisier targets need more.
 _PENALTY = {DURATION: 30.0, SPREAD: 600.0, RISK: 20.0}
 _RISK_ROUNDS = 3
 _WEAKEST = 100
@@ -51,7 +51,7 @@ class Ramps(Plain):
         return ramps.clip(0.0, 1.0, out=ramps)
 
 
-class Baseline(Plain):
+class OrderEffects(Plain):
     keys: Keys
     hashes: Hashes
     effects: Floats
@@ -86,13 +86,12 @@ class Targets:
 @dataclass(frozen=True)
 class _Regression:
     target: Floats
-    trust: Floats
-    """The weight of each order."""
+    sample_weight: Floats
     penalty: Floats
 
 
-class BaselineFitter:
-    """Fits baselines to parts of the same orders."""
+class OrderEffectsFitter:
+    """Fits order effects to parts of the same orders."""
 
     def __init__(self, orders: Encoded, keys: Keys, targets: Targets) -> None:
         self._keys, self._targets = keys, targets
@@ -124,7 +123,7 @@ class BaselineFitter:
             return_inverse=True,
         )[1]
 
-    def fit(self, rows: Mask, columns: Sequence[int], error: Floats | None = None) -> Baseline:
+    def fit(self, rows: Mask, columns: Sequence[int], error: Floats | None = None) -> OrderEffects:
         """`error` is each order's distance from its usual log duration, which the spread learns."""
         design, known = self._design[rows], len(self._hashes)
         frequency = design.one_hot.sum(axis=0)[:known] / rows.sum()
@@ -132,15 +131,15 @@ class BaselineFitter:
         intercept, floor = np.zeros(3), np.array([-1e9, 1e-3, -1e9])
         for column in columns:
             task = self._risk if column == RISK else self._plain(column, error)
-            mean = np.average(task.target, weights=task.trust)
-            weights = design.ridge(task.target[rows] - mean, task.trust[rows], task.penalty)
+            mean = np.average(task.target, weights=task.sample_weight)
+            weights = design.ridge(task.target[rows] - mean, task.sample_weight[rows], task.penalty)
             dense, one_hot = np.split(weights, [design.dense.shape[1]])
             slopes[column], effects[:-1, column] = self._to_slopes @ dense, one_hot[:known]
             average = slopes[column] @ self._centre + effects[:-1, column] @ frequency
             intercept[column] = mean - average
         if error is not None:
             floor[SPREAD] = max(floor[SPREAD], _LEAST_SPREAD * error.mean())
-        return Baseline(
+        return OrderEffects(
             keys=self._keys,
             hashes=self._hashes,
             effects=effects,
@@ -168,10 +167,10 @@ class BaselineFitter:
         penalty = np.full(len(family), _PENALTY[RISK])
         for _ in range(_RISK_ROUNDS):
             task = _linearised(late, log_odds, penalty)
-            mean = np.average(task.target, weights=task.trust)
-            weights = self._design.ridge(task.target - mean, task.trust, penalty)
+            mean = np.average(task.target, weights=task.sample_weight)
+            weights = self._design.ridge(task.target - mean, task.sample_weight, penalty)
             log_odds = mean + self._design.times(weights)
-            information = self._design.information(task.trust)
+            information = self._design.information(task.sample_weight)
             learnt = np.bincount(family, information / (information + penalty))
             penalty = ((learnt + 1) / (np.bincount(family, weights**2) + 1 / _WEAKEST))[family]
         return _linearised(late, log_odds, penalty)
@@ -179,5 +178,5 @@ class BaselineFitter:
 
 def _linearised(late: Floats, log_odds: Floats, penalty: Floats) -> _Regression:
     chance = expit(log_odds)
-    trust = np.maximum(chance * (1 - chance), 0.01)
-    return _Regression(log_odds + (late - chance) / trust, trust, penalty)
+    sample_weight = np.maximum(chance * (1 - chance), 0.01)
+    return _Regression(log_odds + (late - chance) / sample_weight, sample_weight, penalty)

@@ -28,21 +28,21 @@ class Design:
         dense = self.dense @ weights[:split].astype(np.float32)
         return np.asarray(dense + self.one_hot @ weights[split:])
 
-    def information(self, trust: Floats) -> Floats:
-        """Each column's sum of squares, with each row counted `trust` times."""
-        dense = np.einsum("n,nf,nf->f", trust.astype(np.float32), self.dense, self.dense)
-        return np.concatenate([dense, self.one_hot.T @ trust])
+    def information(self, sample_weight: Floats) -> Floats:
+        """Each column's sum of squares, with each row counted `sample_weight` times."""
+        dense = np.einsum("n,nf,nf->f", sample_weight.astype(np.float32), self.dense, self.dense)
+        return np.concatenate([dense, self.one_hot.T @ sample_weight])
 
-    def ridge(self, target: Floats, trust: Floats, penalty: Floats) -> Floats:
+    def ridge(self, target: Floats, sample_weight: Floats, penalty: Floats) -> Floats:
         """Group sizes span orders of magnitude, so the solver needs its preconditioner."""
 
         def back(values: Floats) -> Floats:
-            values = values * trust
+            values = values * sample_weight
             return np.concatenate([values.astype(np.float32) @ self.dense, self.one_hot.T @ values])
 
         shape = len(penalty), len(penalty)
         system = LinearOperator(shape, lambda w: back(self.times(w)) + penalty * w, dtype=float)
-        scaling = sparse.diags_array(1 / (self.information(trust) + penalty))
+        scaling = sparse.diags_array(1 / (self.information(sample_weight) + penalty))
         weights: Floats = cg(system, back(target), M=scaling, rtol=2e-3, maxiter=40)[0]
         return weights
 

@@ -10,20 +10,20 @@ from app.domain.times import Instant
 from app.ml.data.plain import Floats, Ints, Plain, Rows
 from app.ml.features.conditions import Conditions
 from app.ml.features.encoding import Encoded, Encoder, Orders, look_up
-from app.ml.features.order_effects import DURATION, SPREAD, Baseline
+from app.ml.features.order_effects import DURATION, SPREAD, OrderEffects
 from app.ml.features.snapshot import CONDITIONS, Snapshot
 from app.ml.features.timeline import Past, Timeline, to_log
 
 LIVE, TIGHTNESS = 0, 1
 """1 where conditions are known; the log odds of missing this promise in normal times."""
-BASELINE = slice(2, 5)
+EFFECTS = slice(2, 5)
 FIRST_NUMBER = 5
 
 _STRETCH = 100_000
 
 
 class Durations(Plain):
-    """How durations scatter around their baseline."""
+    """How durations scatter around the usual one for each order."""
 
     typical: float
     margins: Floats
@@ -32,17 +32,18 @@ class Durations(Plain):
     longest_promise: float
     usual_tightness: float = 0
 
-    def margin(self, duration: Floats, baseline: Floats) -> Floats:
+    def margin(self, duration: Floats, effects: Floats) -> Floats:
         """In spreads above the usual log duration."""
-        return (to_log(duration, self.typical) - baseline[:, DURATION]) / baseline[:, SPREAD]
+        return (to_log(duration, self.typical) - effects[:, DURATION]) / effects[:, SPREAD]
 
-    def tightness(self, window: Floats, baseline: Floats) -> Floats:
-        return np.interp(self.margin(window, baseline), self.margins, self.log_odds)
+    def tightness(self, window: Floats, effects: Floats) -> Floats:
+        return np.interp(self.margin(window, effects), self.margins, self.log_odds)
 
 
 class Features(Plain):
     encoder: Encoder
-    baseline: Baseline
+    baseline: OrderEffects
+    """Saved models know the order effects by this name."""
     durations: Durations | None
     conditions: Conditions | None
 
@@ -69,12 +70,12 @@ class Features(Plain):
                 rows[users, LIVE] = 1
         return rows
 
-    def own(self, orders: Encoded, baseline: Floats) -> Rows:
+    def own(self, orders: Encoded, effects: Floats) -> Rows:
         """Rows whose conditions are unknown."""
-        rows = np.zeros((len(baseline), self.width), np.float32)
+        rows = np.zeros((len(effects), self.width), np.float32)
         if self.durations:
-            rows[:, TIGHTNESS] = self.durations.tightness(orders.window, baseline)
-        rows[:, BASELINE] = baseline
+            rows[:, TIGHTNESS] = self.durations.tightness(orders.window, effects)
+        rows[:, EFFECTS] = effects
         rows[:, FIRST_NUMBER : self.own_width] = orders.numbers
         return rows
 

@@ -21,7 +21,7 @@ class Tally:
     value: Floats
 
 
-class Moments:
+class TimeGrid:
     """Some moments, in order. Ranks say which of them an event comes strictly before."""
 
     def __init__(self, moments: Ints) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from app.domain.times import Instant
+from app.ml.data.history import History
 from app.ml.data.plain import Floats, Hashes, Ints
 
 _DELAY_UNITS = 64
@@ -29,14 +30,11 @@ class Timeline:
             elapsed = (moment - pl.col("ordered_at")).cast(pl.Float64).fill_null(np.inf)
             return frame.select(elapsed.clip(lower_bound=0)).to_series().to_numpy()
 
-        lost = ["_known_through"] if "_known_through" in frame.columns else []
         return cls(
             frame["ordered_at"].to_numpy(),
             since(pl.col("promised_at")),
             since(pl.col("delivered_at")),
-            since(
-                pl.when(pl.col("delivered_at").is_null()).then(pl.coalesce("cancelled_at", *lost))
-            ),
+            since(pl.when(pl.col("delivered_at").is_null()).then("cancelled_at")),
         )
 
     def __getitem__(self, rows: Any) -> "Timeline":
@@ -47,15 +45,26 @@ class Timeline:
 
 @dataclass(frozen=True)
 class Past:
-    """Orders, oldest first, with their hashes of the live keys and their baselines."""
+    """Orders, oldest first, with their hashes of the live keys and their order effects."""
 
     timeline: Timeline
     hashes: Hashes
-    baseline: Floats
+    effects: Floats
 
     def between(self, start: Instant, end: Instant) -> "Past":
         rows = slice(*self.timeline.ordered_at.searchsorted([start, end]))
-        return Past(self.timeline[rows], self.hashes[rows], self.baseline[rows])
+        return Past(self.timeline[rows], self.hashes[rows], self.effects[rows])
+
+
+def as_past(history: History) -> pl.DataFrame:
+    """The history's orders, as the `past` that live conditions are taken from.
+
+    A stored order has its own watermark. No news of it comes after that time, so it then leaves the
+    open orders as a cancelled one does.
+    """
+    if not history.from_database:
+        return history.frame
+    return history.frame.with_columns(pl.coalesce("cancelled_at", history.known_through()))
 
 
 def to_log(duration: Floats, typical: float) -> Floats:

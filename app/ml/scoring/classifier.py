@@ -10,7 +10,7 @@ from app.ml.features.rows import LIVE
 from app.ml.scoring.trees import Trees
 
 _TREES = 40
-_BOOSTING = {
+BOOSTING = {
     "objective": "cross_entropy",
     "learning_rate": 0.2,
     "num_leaves": 12,
@@ -53,7 +53,7 @@ class Head(Plain):
         inputs[:, unused] = 0
         monotone = np.zeros(inputs.shape[1], int)
         monotone[[*rising, -1]] = 1
-        settings = _BOOSTING | {"monotone_constraints": monotone.tolist()}
+        settings = BOOSTING | {"monotone_constraints": monotone.tolist()}
         booster = lightgbm.train(
             settings, lightgbm.Dataset(inputs, y_true, init_score=linear), _TREES
         )

@@ -83,8 +83,8 @@ def _name(part: Part, order: Mapping[str, Any], code: int) -> tuple[str, str]:
 def _promise(features: Features, row: Rows, encoded: Encoded) -> Iterator[tuple[Reason, Rows]]:
     if features.durations is None:
         return
-    baseline = features.baseline.predict(encoded)
-    usual = from_log(baseline[:, DURATION], features.durations.typical)[0]
+    effects = features.baseline.predict(encoded)
+    usual = from_log(effects[:, DURATION], features.durations.typical)[0]
     unit, length = next(
         (unit, length)
         for unit, length, least in (("days", DAY, 3), ("hours", HOUR, 3), ("minutes", MINUTE, 0))

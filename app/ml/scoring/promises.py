@@ -25,12 +25,12 @@ def earliest(
     if durations is None:
         return [None] * len(snapshots)
     rows = features.rows(orders, snapshots)
-    baseline = features.baseline.predict(encoder.encode(orders))
+    effects = features.baseline.predict(encoder.encode(orders))
     ordered_at = np.asarray(orders["ordered_at"], np.int64)
 
     def is_safe(choice: Ints) -> Mask:
         window = _promises(encoder, ordered_at, choice) - ordered_at
-        rows[:, TIGHTNESS] = durations.tightness(window.astype(float), baseline)
+        rows[:, TIGHTNESS] = durations.tightness(window.astype(float), effects)
         return classifier.probabilities(rows) < threshold
 
     last = int(durations.longest_promise // (DAY if encoder.date_promises else MINUTE)) + 1

@@ -12,7 +12,7 @@ from app.errors import BadInput
 from app.ml.data.history import History
 from app.ml.scoring.scorer import TrainedScorer
 from app.ml.training.fitting import fit
-from app.ml.training.logistic_baseline import textbook_scores
+from app.ml.training.logistic_baseline import logistic_baseline
 
 
 def walk_forward(
@@ -51,7 +51,7 @@ def walk_forward(
                 month=pl.lit(month),
                 y_true="y_true",
                 y_score=scorer.score_frame(orders, history.frame, history.watermark),
-                y_textbook=textbook_scores(known, orders),
+                y_textbook=logistic_baseline(known, orders),
             )
         )
     return pl.concat(scored)

@@ -11,9 +11,16 @@ from app.ml.data.history import History
 from app.ml.data.plain import Floats, Ints
 from app.ml.features.conditions import CHECKPOINTS, Conditions, ConditionsPlan
 from app.ml.features.encoding import Encoded, Encoder, Keys
-from app.ml.features.order_effects import DURATION, RISK, SPREAD, Baseline, BaselineFitter, Targets
+from app.ml.features.order_effects import (
+    DURATION,
+    RISK,
+    SPREAD,
+    OrderEffects,
+    OrderEffectsFitter,
+    Targets,
+)
 from app.ml.features.rows import Durations, Features
-from app.ml.features.timeline import Past, Timeline, delay, to_log
+from app.ml.features.timeline import Past, Timeline, as_past, delay, to_log
 from app.ml.training import key_selection
 from app.ml.training.rescue import untouched_labels
 
@@ -30,8 +37,8 @@ _SURVIVAL = np.array(
 
 
 @dataclass(frozen=True)
-class Course:
-    """What a history with delivery times adds."""
+class FollowUp:
+    """What only a history with delivery times can tell."""
 
     timeline: Timeline
     known_for: Floats
@@ -45,11 +52,11 @@ class Examples:
     features: Features
     """Its conditions have no weights yet."""
     orders: Encoded
-    baseline: Floats
+    effects: Floats
     """Of each order, from a fit that left its period out, as a new order's would be."""
     late: Floats
     """NaN until the promise has passed."""
-    course: Course | None = None
+    follow_up: FollowUp | None = None
 
 
 def examples_of(history: History) -> Examples:
@@ -58,14 +65,14 @@ def examples_of(history: History) -> Examples:
     chosen = np.flatnonzero(~history.withdrawn().to_numpy() if history.has_durations else labelled)
     chosen = chosen[chosen >= np.flatnonzero(labelled)[-_MOST_RECENT:][0]]
     chosen = chosen[spread_over(len(chosen), _MOST_EXAMPLES)]
-    frame, late = history.frame[chosen], late[chosen]
+    frame, late = as_past(history)[chosen], late[chosen]
     encoder = Encoder.fit(history, frame)
     orders = encoder.encode(encoder.columns(frame))
     if history.has_durations:
         return _with_durations(history, frame, encoder, orders, late)
 
     targets = Targets(None, late, period=np.arange(len(late)) * _LEAST_PERIODS // len(late))
-    whole, folds = _baselines(encoder, orders, targets)
+    whole, folds = _order_effects(encoder, orders, targets)
     features = Features(encoder=encoder, baseline=whole, durations=None, conditions=None)
     return Examples(features, orders, _out_of_fold(folds, orders, targets.period), late)
 
@@ -92,17 +99,17 @@ def _with_durations(
     period = int(min(max(typical, DAY), 7 * DAY, np.ptp(line.ordered_at) / _LEAST_PERIODS + 1))
     log_duration = _unrescued(to_log(capped, typical), line, late[due], typical)
     targets = Targets(log_duration, late[due], line.ordered_at // period)
-    whole, folds = _baselines(encoder, orders[due], targets)
-    baseline = _out_of_fold(folds, orders, timeline.ordered_at // period)
+    whole, folds = _order_effects(encoder, orders[due], targets)
+    effects = _out_of_fold(folds, orders, timeline.ordered_at // period)
 
-    durations = _durations(typical, lasted, line.window, baseline[due])
-    margin = durations.margin(lasted, baseline[due])
+    durations = _durations(typical, lasted, line.window, effects[due])
+    margin = durations.margin(lasted, effects[due])
     conditions = _conditions(history, encoder, whole.keys, orders[due], line, margin, typical)
     earliest = timeline.ordered_at[0] - conditions.plan.lookback
-    everyone = history.frame.filter(pl.col("ordered_at") >= earliest)
+    everyone = as_past(history).filter(pl.col("ordered_at") >= earliest)
     past = _past(everyone, encoder, conditions.keys, folds, period)
     features = Features(encoder=encoder, baseline=whole, durations=durations, conditions=conditions)
-    return Examples(features, orders, baseline, late, Course(timeline, known_for, past))
+    return Examples(features, orders, effects, late, FollowUp(timeline, known_for, past))
 
 
 def _conditions(
@@ -144,7 +151,7 @@ def _keys(encoder: Encoder, orders: Encoded, targets: Targets) -> Keys:
     if targets.log_duration is not None:
         column, target = DURATION, targets.log_duration
     recent = np.arange(len(target)) >= len(target) - _MOST_FOR_KEYS
-    singles = BaselineFitter(orders, key_selection.single_keys(encoder.parts), targets).fit(
+    singles = OrderEffectsFitter(orders, key_selection.single_keys(encoder.parts), targets).fit(
         recent, [column]
     )
     fitted = singles.predict(orders[recent])[:, column]
@@ -154,11 +161,11 @@ def _keys(encoder: Encoder, orders: Encoded, targets: Targets) -> Keys:
     return key_selection.combined_keys(encoder.parts, parts, period, target[recent], residual)
 
 
-def _baselines(
+def _order_effects(
     encoder: Encoder, orders: Encoded, targets: Targets
-) -> tuple[Baseline, list[Baseline]]:
+) -> tuple[OrderEffects, list[OrderEffects]]:
     """One fitted on every order, and one without each fold of periods."""
-    fitter = BaselineFitter(orders, _keys(encoder, orders, targets), targets)
+    fitter = OrderEffectsFitter(orders, _keys(encoder, orders, targets), targets)
     fold, everything = targets.period % _FOLDS, np.ones(len(targets.period), bool)
     parts = [fold != each if (fold != each).any() else everything for each in range(_FOLDS)]
     columns, error = [RISK], None
@@ -172,15 +179,15 @@ def _baselines(
     ]
 
 
-def _out_of_fold(folds: list[Baseline], orders: Encoded, period: Ints) -> Floats:
+def _out_of_fold(folds: list[OrderEffects], orders: Encoded, period: Ints) -> Floats:
     result = np.empty((len(period), 3))
-    for fold, baseline in enumerate(folds):
+    for fold, effects in enumerate(folds):
         rows = period % _FOLDS == fold
-        result[rows] = baseline.predict(orders[rows])
+        result[rows] = effects.predict(orders[rows])
     return result
 
 
-def _durations(typical: float, lasted: Floats, window: Floats, baseline: Floats) -> Durations:
+def _durations(typical: float, lasted: Floats, window: Floats, effects: Floats) -> Durations:
     blank = Durations(
         typical=typical,
         margins=np.empty(0),
@@ -188,23 +195,23 @@ def _durations(typical: float, lasted: Floats, window: Floats, baseline: Floats)
         longest_promise=3 * max(typical, float(np.quantile(window, 0.99))),
     )
     margins, first = np.unique(
-        np.quantile(blank.margin(lasted, baseline), _SURVIVAL), return_index=True
+        np.quantile(blank.margin(lasted, effects), _SURVIVAL), return_index=True
     )
     log_odds = logit(1 - _SURVIVAL[first])
     # Past what was seen, a longer promise is still a little safer.
     margins = np.concatenate([[margins[0] - 10], margins, [margins[-1] + 10]])
     log_odds = np.concatenate([[log_odds[0] + 2], log_odds, [log_odds[-1] - 2]])
     curve = blank.model_copy(update={"margins": margins, "log_odds": log_odds})
-    usual = float(np.median(curve.tightness(window, baseline)))
+    usual = float(np.median(curve.tightness(window, effects)))
     return curve.model_copy(update={"usual_tightness": usual})
 
 
 def _past(
-    frame: pl.DataFrame, encoder: Encoder, keys: Keys, folds: list[Baseline], period: int
+    frame: pl.DataFrame, encoder: Encoder, keys: Keys, folds: list[OrderEffects], period: int
 ) -> Past:
-    hashes, baselines = [], []
+    hashes, predicted = [], []
     for some in frame.iter_slices(_MOST_EXAMPLES):
         orders = encoder.encode(encoder.columns(some))
         hashes.append(keys.of(orders.parts))
-        baselines.append(_out_of_fold(folds, orders, some["ordered_at"].to_numpy() // period))
-    return Past(Timeline.of(frame), np.concatenate(hashes), np.concatenate(baselines))
+        predicted.append(_out_of_fold(folds, orders, some["ordered_at"].to_numpy() // period))
+    return Past(Timeline.of(frame), np.concatenate(hashes), np.concatenate(predicted))

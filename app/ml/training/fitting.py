@@ -11,10 +11,11 @@ from app.domain.progress import Progress, silent
 from app.errors import BadInput
 from app.ml.data.history import History
 from app.ml.data.plain import Floats
+from app.ml.features.timeline import as_past
 from app.ml.steps import as_pipeline
 from app.ml.training.comparison import compare
 from app.ml.training.learning import Candidate, learn
-from app.ml.training.logistic_baseline import textbook_scores
+from app.ml.training.logistic_baseline import logistic_baseline
 
 FEWEST_ORDERS = 100
 FEWEST_OF_A_CLASS = 10
@@ -39,7 +40,7 @@ def fit(history: History, costs: Costs, progress: Progress = silent) -> Fitted:
     trials = learn(earlier)
     progress("Scoring the held-out orders", 0.35)
     scores = _scores(trials, held_out.frame, history)
-    textbook = textbook_scores(earlier, held_out.frame)
+    textbook = logistic_baseline(earlier, held_out.frame)
 
     progress("Fitting on every order", 0.55)
     final = learn(history)
@@ -100,7 +101,7 @@ def _scores(
     """The first candidate's feature rows hold all that the others need."""
     scores = {name: np.empty(orders.height) for name in trials}
     richest = next(iter(trials.values())).features
-    for places, rows in richest.in_bulk(orders, history.frame, history.watermark):
+    for places, rows in richest.in_bulk(orders, as_past(history), history.watermark):
         for name, trial in trials.items():
             scores[name][places] = trial.classifier.probabilities(rows)
     return scores

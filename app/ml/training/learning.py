@@ -11,17 +11,17 @@ from app.ml.features import snapshot
 from app.ml.features.conditions import Conditions
 from app.ml.features.order_effects import RISK
 from app.ml.features.regression import logistic
-from app.ml.features.rows import BASELINE, TIGHTNESS, Features, stretches
+from app.ml.features.rows import EFFECTS, TIGHTNESS, Features, stretches
 from app.ml.features.timeline import Past
 from app.ml.scoring.classifier import Classifier, Head
 from app.ml.training.examples import Examples, examples_of, spread_over
 
-_MOST_LESSONS = 160_000
+_MOST_ROWS = 160_000
 _MOST_MISSED = 0.35
 _FEWEST_FOR_CONDITIONS = 200
 _FEWEST_FOR_TREES = 2000
 _FEWEST_SPELLS = 150
-"""In typical durations. Given a shorter history, trees learn its bad weeks by heart."""
+"""In typical durations. On a shorter history, trees overfit its few bad weeks."""
 _OWN_PENALTY = 10
 _OWN_SHARE = 0.002
 _LIVE_PENALTY = 400
@@ -36,29 +36,29 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class _Lessons:
-    """Questions "did it take longer than this?", about the promise and about earlier deadlines."""
+class TrainingRows:
+    """One row for each order and deadline. The label says whether the order missed it."""
 
     example: Ints
     rows: Rows
-    answer: Floats
+    y_true: Floats
     earlier: Floats
     """How much earlier than the promise the deadline is, as a log ratio."""
 
-    def __getitem__(self, which: Mask) -> "_Lessons":
-        return _Lessons(
-            self.example[which], self.rows[which], self.answer[which], self.earlier[which]
+    def __getitem__(self, which: Mask) -> "TrainingRows":
+        return TrainingRows(
+            self.example[which], self.rows[which], self.y_true[which], self.earlier[which]
         )
 
 
 def learn(history: History) -> dict[str, Candidate]:
     """Candidates by name, the one that is usually best first."""
     examples = examples_of(history)
-    lessons = _lessons(examples)
-    linear = _linear(lessons, np.empty((len(examples.late), 0), np.float32))[0]
-    blind = _heads(linear, lessons, examples.features, trees=True)
+    training = _training_rows(examples)
+    linear = _linear(training, np.empty((len(examples.late), 0), np.float32))[0]
+    blind = _heads(linear, training, examples.features, trees=True)
     candidates = {}
-    if live := _live(examples, lessons):
+    if live := _live(examples, training):
         features, heads = live
         for form, head in heads.items():
             classifier = Classifier(blind=next(iter(blind.values())), live=head)
@@ -69,71 +69,71 @@ def learn(history: History) -> dict[str, Candidate]:
     return candidates
 
 
-def _lessons(examples: Examples) -> _Lessons:
+def _training_rows(examples: Examples) -> TrainingRows:
     shares = _earlier_deadlines(examples)
-    sample = spread_over(len(examples.late), _MOST_LESSONS // (1 + len(shares)))
-    features, orders, baseline = (
+    sample = spread_over(len(examples.late), _MOST_ROWS // (1 + len(shares)))
+    features, orders, effects = (
         examples.features,
         examples.orders[sample],
-        examples.baseline[sample],
+        examples.effects[sample],
     )
-    late, own = examples.late[sample], features.own(orders, baseline)[:, : features.own_width]
-    rows, answers = [own], [late]
-    if (course := examples.course) and features.durations:
+    late, own = examples.late[sample], features.own(orders, effects)[:, : features.own_width]
+    rows, labels = [own], [late]
+    if (follow_up := examples.follow_up) and features.durations:
         for share in shares:
             deadline = share * orders.window
             rows.append(own.copy())
-            rows[-1][:, TIGHTNESS] = features.durations.tightness(deadline, baseline)
-            missed = np.fmax(late, course.timeline.duration[sample] > deadline)
-            answers.append(np.where(deadline < course.known_for[sample], missed, np.nan))
-    lessons = _Lessons(
+            rows[-1][:, TIGHTNESS] = features.durations.tightness(deadline, effects)
+            missed = np.fmax(late, follow_up.timeline.duration[sample] > deadline)
+            labels.append(np.where(deadline < follow_up.known_for[sample], missed, np.nan))
+    training = TrainingRows(
         np.tile(sample, len(rows)),
         np.concatenate(rows),
-        np.concatenate(answers),
+        np.concatenate(labels),
         np.repeat(-np.log([1, *shares]), len(sample)),
     )
-    return lessons[~np.isnan(lessons.answer)]
+    return training[~np.isnan(training.y_true)]
 
 
 def _earlier_deadlines(examples: Examples) -> list[float]:
-    """As shares of the window. Where late orders are rare, nearly late ones teach the same lesson,
+    """As shares of the window. Where late orders are rare, nearly late ones add information,
     and so do orders whose promise has yet to pass."""
-    if examples.course is None:
+    if examples.follow_up is None:
         return []
-    line = examples.course.timeline[~np.isnan(examples.late)]
+    line = examples.follow_up.timeline[~np.isnan(examples.late)]
     used = np.minimum(line.duration / line.window.clip(1), 1)
     missed = np.nanmean(examples.late) * np.array([2, 4])
     shares = np.quantile(used, 1 - missed[missed <= _MOST_MISSED])
     return [share for share in shares.tolist() if 0 < share < 1]
 
 
-def _live(examples: Examples, lessons: _Lessons) -> tuple[Features, dict[str, Head]] | None:
+def _live(examples: Examples, training: TrainingRows) -> tuple[Features, dict[str, Head]] | None:
     features = examples.features
-    if (conditions := features.conditions) is None or examples.course is None:
+    if (conditions := features.conditions) is None or examples.follow_up is None:
         return None
-    line, past = examples.course.timeline, examples.course.past
-    example, place = np.unique(lessons.example, return_inverse=True)
+    line, past = examples.follow_up.timeline, examples.follow_up.past
+    example, place = np.unique(training.example, return_inverse=True)
     as_of = line.ordered_at[example] // conditions.plan.step * conditions.plan.step
     silence = conditions.silence(past, as_of)
     longest = conditions.silence_to_allow(silence)
     known = (silence <= longest)[place]
-    if np.count_nonzero(known & (lessons.earlier == 0)) < _FEWEST_FOR_CONDITIONS:
+    if np.count_nonzero(known & (training.earlier == 0)) < _FEWEST_FOR_CONDITIONS:
         return None
-    lessons = _Lessons(place, lessons.rows, lessons.answer, lessons.earlier)[known]
+    training = TrainingRows(place, training.rows, training.y_true, training.earlier)[known]
 
     hashes = conditions.keys.of(examples.orders.parts[example])
     measurements, shown = _measured(conditions, past, as_of, hashes)
-    linear, weights = _linear(lessons, measurements.reshape(len(example), -1))
+    linear, weights = _linear(training, measurements.reshape(len(example), -1))
     weights = weights.reshape(measurements.shape[1:])
     shown[:, :, snapshot.PRESSURE] = np.einsum("nkm,km->nk", measurements, weights)
-    rows = np.hstack([lessons.rows, shown.reshape(len(example), -1)[lessons.example]])
+    rows = np.hstack([training.rows, shown.reshape(len(example), -1)[training.example]])
     pressure = np.tile(np.arange(snapshot.CONDITIONS) == snapshot.PRESSURE, len(weights))
     linear = Head(weights=np.append(linear.weights, pressure), intercept=linear.intercept)
-    lessons = _Lessons(lessons.example, rows, lessons.answer, lessons.earlier)
+    training = TrainingRows(training.example, rows, training.y_true, training.earlier)
     conditions = conditions.model_copy(update={"weights": weights, "longest_silence": longest})
     features = features.model_copy(update={"conditions": conditions})
     trees = np.ptp(as_of) >= _FEWEST_SPELLS * conditions.typical
-    return features, _heads(linear, lessons, features, trees=bool(trees))
+    return features, _heads(linear, training, features, trees=bool(trees))
 
 
 def _measured(conditions: Conditions, past: Past, as_of: Ints, hashes: Hashes) -> tuple[Rows, Rows]:
@@ -148,12 +148,12 @@ def _measured(conditions: Conditions, past: Past, as_of: Ints, hashes: Hashes) -
     return np.concatenate(measurements), np.concatenate(shown)
 
 
-def _linear(lessons: _Lessons, measurements: Rows) -> tuple[Head, Floats]:
+def _linear(training: TrainingRows, measurements: Rows) -> tuple[Head, Floats]:
     """A head for the order's own columns, and the weights of the measurements."""
-    count, own = lessons.rows.shape
+    count, own = training.rows.shape
     design = np.empty((count, own + measurements.shape[1] + 2), np.float32)
-    design[:, :own], design[:, own:-2] = lessons.rows, measurements[lessons.example]
-    design[:, -2], design[:, -1] = lessons.earlier, 0
+    design[:, :own], design[:, own:-2] = training.rows, measurements[training.example]
+    design[:, -2], design[:, -1] = training.earlier, 0
     centre = design.mean(axis=0, dtype=float)
     design -= centre.astype(np.float32)
     scale = np.sqrt(np.einsum("nf,nf->f", design, design, dtype=float) / count)
@@ -163,11 +163,11 @@ def _linear(lessons: _Lessons, measurements: Rows) -> tuple[Head, Floats]:
 
     penalty = np.full(design.shape[1], _LIVE_PENALTY + _LIVE_SHARE * count)
     penalty[:own], penalty[-2:] = _OWN_PENALTY + _OWN_SHARE * count, 0.01
-    penalty[BASELINE][RISK] = 1
+    penalty[EFFECTS][RISK] = 1
     # Tightness is already a log odds, so its weight is drawn towards 1 and not towards 0.
-    usual = logit(np.clip(lessons.answer.mean(), 1e-4, 1 - 1e-4)) - centre[TIGHTNESS]
-    offset = lessons.rows[:, TIGHTNESS].astype(float) + usual
-    fitted = logistic(design, y_true=lessons.answer, penalty=penalty, offset=offset)[0]
+    usual = logit(np.clip(training.y_true.mean(), 1e-4, 1 - 1e-4)) - centre[TIGHTNESS]
+    offset = training.rows[:, TIGHTNESS].astype(float) + usual
+    fitted = logistic(design, y_true=training.y_true, penalty=penalty, offset=offset)[0]
     weights = fitted / scale
     weights[TIGHTNESS] = max(weights[TIGHTNESS], -1)
     intercept = usual + fitted[-1] - weights @ centre
@@ -175,16 +175,18 @@ def _linear(lessons: _Lessons, measurements: Rows) -> tuple[Head, Floats]:
     return Head(weights=weights[:own], intercept=intercept), weights[own:-2]
 
 
-def _heads(linear: Head, lessons: _Lessons, features: Features, *, trees: bool) -> dict[str, Head]:
-    promised = lessons[lessons.earlier == 0]
-    if not trees or len(promised.answer) < _FEWEST_FOR_TREES:
+def _heads(
+    linear: Head, training: TrainingRows, features: Features, *, trees: bool
+) -> dict[str, Head]:
+    promised = training[training.earlier == 0]
+    if not trees or len(promised.y_true) < _FEWEST_FOR_TREES:
         return {"additive": linear}
     live = np.arange(features.own_width, promised.rows.shape[1])
     kind = (live - features.own_width) % snapshot.CONDITIONS
     only_spoken = live[np.isin(kind, [snapshot.SLOW, snapshot.LATE])].tolist()
     boosted = linear.boosted(
         promised.rows,
-        y_true=promised.answer,
+        y_true=promised.y_true,
         rising=[TIGHTNESS, *live.tolist()],
         unused=only_spoken,
     )

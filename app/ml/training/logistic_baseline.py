@@ -19,7 +19,7 @@ _MOST_ORDERS = 300_000
 _FEWEST_OF_A_CATEGORY = 30
 
 
-def textbook_scores(history: History, orders: pl.DataFrame) -> Floats:
+def logistic_baseline(history: History, orders: pl.DataFrame) -> Floats:
     """The probabilities of `orders` under a textbook model fitted on `history`."""
     labelled = history.frame.with_columns(_label=history.labels()).drop_nulls("_label")
     labelled = labelled.gather_every(-(-labelled.height // _MOST_ORDERS))

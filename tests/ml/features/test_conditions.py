@@ -9,8 +9,6 @@ from app.domain.costs import Confusion, Costs
 from app.domain.times import DAY, HOUR, MINUTE, day_start
 from app.ml.features import rows as feature_rows
 from app.ml.features.snapshot import Snapshot
-from app.ml.scoring.scorer import TrainedScorer
-from app.ml.training.fitting import fit
 
 COSTS = Costs()
 START = day_start(date(2026, 3, 31), TIMEZONE)
@@ -21,11 +19,6 @@ PLACED, DELIVERED = pl.col("ordered_at"), pl.col("delivered_at")
 @pytest.fixture(scope="module")
 def history():
     return as_history(simulate(date(2026, 3, 1), 44))
-
-
-@pytest.fixture(scope="module")
-def scorer(history):
-    return TrainedScorer(fit(history.known_at(START), COSTS).pipeline)
 
 
 @pytest.fixture(scope="module")

@@ -1,13 +1,9 @@
 from datetime import date
 
 import polars as pl
-import pytest
 
-from app.demo.simulation import TIMEZONE, as_history, simulate
-from app.domain.costs import Costs
+from app.demo.simulation import TIMEZONE
 from app.domain.times import HOUR, MINUTE, day_start
-from app.ml.scoring.scorer import TrainedScorer
-from app.ml.training.fitting import fit
 
 NOON = day_start(date(2026, 3, 30), TIMEZONE) + 12 * HOUR
 ORDINARY = {
@@ -23,25 +19,15 @@ ORDINARY = {
 }
 
 
-@pytest.fixture(scope="module")
-def history():
-    return as_history(simulate(date(2026, 3, 1), 30))
-
-
-@pytest.fixture(scope="module")
-def scorer(history):
-    return TrainedScorer(fit(history, Costs()).pipeline)
-
-
 def reasons(scorer, snapshot=None, **changes):
     order = ORDINARY | changes
-    [row] = scorer.features({name: [value] for name, value in order.items()}, [snapshot])
+    [row] = scorer.score({name: [value] for name, value in order.items()}, [snapshot])[1]
     return scorer.reasons(row, order)
 
 
-def test_a_backlog_is_named_with_its_true_share_of_overdue_orders(history, scorer):
+def test_a_backlog_is_named_with_its_true_share_of_overdue_orders(month, scorer):
     stuck = (pl.col("hub") == "thủ đức") & (pl.col("ordered_at") > NOON - 140 * MINUTE)
-    past = history.known_at(NOON).frame.with_columns(pl.when(~stuck).then("delivered_at"))
+    past = month.known_at(NOON).frame.with_columns(pl.when(~stuck).then("delivered_at"))
     still_open = past.filter(pl.col("delivered_at").is_null(), hub="thủ đức")
     not_lost = NOON - pl.col("promised_at") < pl.col("promised_at") - pl.col("ordered_at")
     share = (still_open.filter(not_lost)["promised_at"] < NOON).mean()
@@ -64,14 +50,12 @@ def test_what_lowers_the_risk_is_not_a_reason(scorer):
     assert not any("distance" in each.text or "promise" in each.text for each in found)
 
 
-def test_every_order_has_one_to_three_whole_sentences(history, scorer):
-    orders = history.frame[-400::4].with_columns(
+def test_every_order_has_one_to_three_whole_sentences(month, scorer):
+    orders = month.frame[-400::4].with_columns(
         pl.when(pl.int_range(100) % 3 > 0).then(name) for name in ("hub", "distance_km")
     )
-    moments = [scorer.plan.as_of(at, history.watermark) for at in orders["ordered_at"]]
-    rows = scorer.features(
-        orders.to_dict(as_series=False), scorer.snapshots(history.frame, moments)
-    )
+    moments = [scorer.plan.as_of(at, month.watermark) for at in orders["ordered_at"]]
+    _, rows = scorer.score(orders.to_dict(as_series=False), scorer.snapshots(month.frame, moments))
     for row, order in zip(rows, orders.iter_rows(named=True), strict=True):
         texts = [each.text for each in scorer.reasons(row, order)]
         assert 1 <= len(set(texts)) == len(texts) <= 3

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from app.ml.scoring.classifier import BOOSTING
 from app.ml.scoring.trees import Trees
 
 
@@ -18,3 +19,16 @@ def test_trees_score_as_lightgbm_does_alone_and_in_a_batch(seed, leaves, orders)
     trees = Trees(booster.model_to_string())
     assert trees.log_odds(rows) == pytest.approx(booster.predict(rows, raw_score=True), abs=1e-12)
     assert [trees.log_odds(row[None])[0] for row in rows[:9]] == list(trees.log_odds(rows)[:9])
+
+
+def test_trees_score_as_lightgbm_does_with_the_settings_of_training():
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(6000, 4)).round(1).astype(np.float32)
+    rows[:, 3] = 0
+    share_late = 0.5 + 0.4 * np.sin(rows[:, 0] + 2 * rows[:, 1]) * np.sign(rows[:, 2] + 1)
+    settings = BOOSTING | {"monotone_constraints": [1, 0, 0, 1]}
+    data = lightgbm.Dataset(rows, share_late, init_score=rows[:, 0] / 4)
+    booster = lightgbm.train(settings, data, 40)
+    expected = booster.predict(rows, raw_score=True)
+    assert len(np.unique(expected)) > 30
+    assert Trees(booster.model_to_string()).log_odds(rows) == pytest.approx(expected, abs=1e-12)

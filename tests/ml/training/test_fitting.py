@@ -25,13 +25,8 @@ NO_TIME = pl.lit(None, pl.Int64)
 
 
 @pytest.fixture(scope="module")
-def history():
-    return as_history(simulate(date(2026, 3, 1), 30))
-
-
-@pytest.fixture(scope="module")
-def fitted(history):
-    return fit(history, COSTS)
+def history(month):
+    return month
 
 
 @pytest.fixture(scope="module")
@@ -56,10 +51,15 @@ def parcels():
     return whole.known_at(ordered_at[-1] + 1)
 
 
+@pytest.fixture(scope="module")
+def fitted_on_parcels(parcels):
+    return fit(parcels, COSTS)
+
+
 def with_labels(history, *, without):
     frame = history.frame.with_columns(is_late=history.labels())
     frame = frame.with_columns(NO_TIME.alias(name) for name in ("delivered_at", *without))
-    return replace(history, frame=frame, watermark=None)
+    return replace(history, frame=frame, watermark=None, has_durations=False)
 
 
 def auc(held_out, column="y_score"):
@@ -150,15 +150,13 @@ def test_a_history_of_labels_trains_too(history, without):
     fitted = fit(labelled, COSTS)
     scorer = TrainedScorer(fitted.pipeline)
     orders = labelled.frame[:3].to_dict(as_series=False)
-    rows = scorer.features(orders, [None] * 3)
+    scores, rows = scorer.score(orders, [None] * 3)
 
     assert auc(fitted.held_out) > max(0.58, auc(fitted.held_out, "y_textbook") - 0.02)
     assert scorer.plan is None
     assert scorer.suggest(orders, [None] * 3, THRESHOLD) == [None] * 3
     assert scorer.reasons(rows[0], labelled.frame.row(0, named=True))
-    assert scorer.score_frame(labelled.frame[:3], labelled.frame, None) == pytest.approx(
-        scorer.probabilities(rows)
-    )
+    assert scorer.score_frame(labelled.frame[:3], labelled.frame, None) == pytest.approx(scores)
 
 
 @pytest.mark.parametrize("fields", [[], ["hub"], ["distance_km"]])
@@ -182,10 +180,10 @@ def test_a_further_time_is_learnt_from_relative_to_the_order(history):
     assert auc(fit(replace(history, frame=frame, fields=fields), COSTS).held_out) > 0.95
 
 
-def test_an_unseen_postcode_takes_the_risk_of_its_area(parcels):
+def test_an_unseen_postcode_takes_the_risk_of_its_area(parcels, fitted_on_parcels):
     orders = parcels.frame[[-1, -1]].with_columns(postcode=pl.Series(["71234", "31234"]))
     assert not parcels.frame["postcode"].is_in(["71234", "31234"]).any()
-    slow, quick = fit(parcels, COSTS).pipeline.predict_proba(orders)[:, 1]
+    slow, quick = fitted_on_parcels.pipeline.predict_proba(orders)[:, 1]
     assert slow > 2 * quick
 
 
@@ -199,10 +197,13 @@ def test_one_class_is_refused_with_what_is_needed(history):
         fit(replace(history, frame=history.frame.filter(~history.is_late())), COSTS)
 
 
-@pytest.mark.parametrize(("business", "unit"), [("history", MINUTE), ("parcels", DAY)])
-def test_the_suggested_promise_is_the_earliest_under_the_threshold(request, business, unit):
+@pytest.mark.parametrize(
+    ("business", "model", "unit"),
+    [("history", "fitted", MINUTE), ("parcels", "fitted_on_parcels", DAY)],
+)
+def test_the_suggested_promise_is_the_earliest_under_the_threshold(request, business, model, unit):
     history = request.getfixturevalue(business)
-    scorer = TrainedScorer(fit(history, COSTS).pipeline)
+    scorer = TrainedScorer(request.getfixturevalue(model).pipeline)
     orders = history.frame[-200:].to_dict(as_series=False)
     moments = [scorer.plan.as_of(at, history.watermark) for at in orders["ordered_at"]]
     snapshots = scorer.snapshots(history.frame, moments)

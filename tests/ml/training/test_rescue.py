@@ -1,5 +1,6 @@
 from dataclasses import replace
 from datetime import date, timedelta
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -18,8 +19,16 @@ FIRST_DAY, ROUND_DAYS = date(2026, 3, 1), 14
 UNDECIDED = {"_probability": pl.lit(None, pl.Float64), "_alerted": False}
 
 
+@cache
 def fortnight(number, seed=0):
     return simulate(FIRST_DAY + timedelta(number * ROUND_DAYS), ROUND_DAYS, seed=seed)
+
+
+def as_stored(orders):
+    """With each order's decision, as the database gives them."""
+    history = as_history(orders)
+    frame = history.frame.with_columns(_known_through=pl.lit(history.watermark))
+    return replace(history, frame=frame, from_database=True)
 
 
 def scores_of(scorer, orders):
@@ -46,7 +55,7 @@ def cost_of_retraining(*, rescues, told=True, seed=0):
     """Five models in turn, each trained on everything stored and then used for a fortnight."""
     stored, costs = fortnight(0, seed).with_columns(**UNDECIDED), []
     for number in range(1, 7):
-        history = as_history(stored if told else stored.drop(*UNDECIDED))
+        history = as_stored(stored) if told else as_history(stored)
         scorer, orders = TrainedScorer(fit(history, COSTS).pipeline), fortnight(number, seed)
         scores = scores_of(scorer, orders)
         # Rescues change the conditions that later orders see, and so the alerts on those.
@@ -78,7 +87,7 @@ def test_the_range_holds_the_true_number_of_late_orders(traffic, rescues):
     orders, scores = traffic
     truth = as_history(orders).labels().sum()
     estimate, low, high = map(
-        np.nansum, untouched_labels(as_history(acted_on(orders, scores, rescues=rescues)))
+        np.nansum, untouched_labels(as_stored(acted_on(orders, scores, rescues=rescues)))
     )
     assert low <= truth <= high
     assert estimate == pytest.approx(truth, rel=0.15)
@@ -86,14 +95,14 @@ def test_the_range_holds_the_true_number_of_late_orders(traffic, rescues):
 
 def test_a_control_group_narrows_the_range(traffic):
     def width(share):
-        labels = untouched_labels(as_history(acted_on(*traffic, control_share=share)))
+        labels = untouched_labels(as_stored(acted_on(*traffic, control_share=share)))
         return np.nansum(labels.high - labels.low)
 
     assert width(0.2) < 0.7 * width(0)
 
 
 def test_only_alerted_orders_that_came_on_time_are_in_doubt(traffic):
-    history = as_history(acted_on(*traffic))
+    history = as_stored(acted_on(*traffic))
     labels = history.labels().cast(pl.Float64).to_numpy()
     doubted = history.frame["_alerted"].to_numpy() & (labels == 0)
     estimate = untouched_labels(history).estimate
@@ -103,8 +112,8 @@ def test_only_alerted_orders_that_came_on_time_are_in_doubt(traffic):
 
 def test_a_model_that_trusts_rescued_orders_does_not_look_cheaper(traffic):
     orders, scores = traffic
-    history, trusting = as_history(acted_on(orders, scores)), scores * 0.45
-    as_they_look = replace(history, frame=history.frame.drop(*UNDECIDED))
+    history, trusting = as_stored(acted_on(orders, scores)), scores * 0.45
+    as_they_look = replace(history, from_database=False)
     assert true_cost(orders, trusting) > true_cost(orders, scores)
     assert compared(as_they_look, scores, trusting).cheaper == "b"
     assert compared(history, scores, trusting).cheaper != "b"
