@@ -23,7 +23,7 @@ def test_trees_score_as_lightgbm_does_alone_and_in_a_batch(seed, leaves, orders)
 
 def test_trees_score_as_lightgbm_does_with_the_settings_of_training():
     random = np.random.default_rng(0)
-    rows = random.normal(size=(6000, 4)).round(1).astype(np.float32)
+    rows = random.normal(size=(40_000, 4)).round(1).astype(np.float32)
     rows[:, 3] = 0
     share_late = 0.5 + 0.4 * np.sin(rows[:, 0] + 2 * rows[:, 1]) * np.sign(rows[:, 2] + 1)
     settings = BOOSTING | {"monotone_constraints": [1, 0, 0, 1]}
