@@ -1,7 +1,6 @@
 """The objects of a serving process, built once from the settings."""
 
 from app.services.checkout.checkout import Checkout
-from app.services.checkout.snapshot_cache import SnapshotCache
 from app.services.housekeeping import Housekeeping
 from app.services.shared.installation import LiveInstallation
 from app.services.shared.workers import Workers
@@ -15,7 +14,7 @@ class Runtime:
         self.workers = Workers(settings, processes=2)
         # Snapshots have their own worker, so that an order from the past never waits for a report.
         self._snapshot_worker = Workers(settings, processes=1)
-        self.checkout = Checkout(self.live, SnapshotCache(self.live, self._snapshot_worker))
+        self.checkout = Checkout(self.live, self._snapshot_worker)
         self._housekeeping = Housekeeping(self.live, self.checkout, self.workers)
 
     def start(self) -> None:

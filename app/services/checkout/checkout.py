@@ -19,9 +19,11 @@ from app.services.checkout import deciding, retries
 from app.services.checkout.capacity import Capacity
 from app.services.checkout.group_commit import GroupCommit
 from app.services.checkout.scoring import ScoredOrder, ServingModel, snapshot_of_each
-from app.services.checkout.snapshot_cache import SnapshotCache, Snapshots
+from app.services.shared import conditions
 from app.services.shared.installation import NO_MODEL, Installation, LiveInstallation, Outdated
 from app.services.shared.order_schema import promise_text
+from app.services.shared.snapshot_cache import Snapshots
+from app.services.shared.workers import Workers
 from app.store import refusals
 
 log = logging.getLogger(__name__)
@@ -55,9 +57,9 @@ class Job:
 
 
 class Checkout:
-    def __init__(self, live: LiveInstallation, snapshots: SnapshotCache) -> None:
+    def __init__(self, live: LiveInstallation, snapshot_worker: Workers) -> None:
         self._live = live
-        self._snapshots = snapshots
+        self._snapshot_worker = snapshot_worker
         self.capacity = Capacity()
         self._stored = GroupCommit(self._score_and_store, "checkout")
         self._dry = GroupCommit(self._score_only, "dry-runs")
@@ -147,7 +149,7 @@ class Checkout:
             read=read,
             valid=valid,
             snapshot_times=wanted,
-            snapshots=self._snapshots.in_memory(serving.model.version, wanted.values()),
+            snapshots=installation.snapshots.get(serving.model.version, wanted.values()),
         )
 
     async def _read_without_blocking(self, sent: Sequence[Any], *, needs_id: bool) -> Job:
@@ -158,7 +160,12 @@ class Checkout:
     async def _with_snapshots(self, job: Job) -> Job:
         if not (missing := job.missing_snapshots):
             return job
-        fetched = await self._snapshots.fetch(job.serving.model.version, missing)
+        version, database = job.serving.model.version, self._live.database
+        found = await asyncio.to_thread(conditions.published, database, version, missing)
+        # The newest snapshot is always published. Only an order from the past needs another.
+        if unpublished := sorted(missing - found.keys()):
+            found |= await self._snapshot_worker.run(conditions.take, version, unpublished)
+        fetched = job.installation.snapshots.add(version, found)
         return replace(job, snapshots=job.snapshots | fetched)
 
     def _up_to_date(self, job: Job, installation: Installation) -> Job:
@@ -168,7 +175,7 @@ class Checkout:
         again = self._read(job.serving, installation, job.sent, job.needs_id)
         snapshots = job.snapshots | again.snapshots
         missing = again.missing_snapshots - snapshots.keys()
-        loaded = self._snapshots.load(job.serving.model.version, missing)
+        loaded = conditions.load(installation, job.serving.model.version, missing)
         return replace(again, snapshots=snapshots | loaded)
 
     def _score(
@@ -180,8 +187,8 @@ class Checkout:
         for serving, same_model in groupby(current, lambda job: job.serving):
             some = list(same_model)
             orders = [order for job in some for order in job.valid]
-            conditions = [snapshot for job in some for snapshot in job.conditions]
-            scored = serving.score(orders, conditions, installation.policy.timezone)
+            snapshots = [snapshot for job in some for snapshot in job.conditions]
+            scored = serving.score(orders, snapshots, installation.policy.timezone)
             results += _in_place_of_valid((each for job in some for each in job.read), scored)
         return results
 

@@ -12,6 +12,7 @@ from app.domain.times import Instant
 from app.ml.data.history import History
 from app.services.shared import stored
 from app.services.shared.installation import Installation
+from app.services.shared.snapshot_cache import Snapshots
 from app.store import snapshots
 from app.store.engine.database import Database
 
@@ -34,13 +35,15 @@ def published(database: Database, version: str, times: Iterable[Instant]) -> dic
         return {at: found for at in times if (found := snapshots.get(connection, version, at))}
 
 
-def load(
-    installation: Installation, version: str, times: Collection[Instant]
-) -> dict[Instant, bytes]:
-    """The published snapshots, and new ones for the other times."""
-    found = published(installation.database, version, times) if times else {}
-    missing = sorted(set(times) - found.keys())
-    return found | take(installation, version, missing) if missing else found
+def load(installation: Installation, version: str, times: Collection[Instant]) -> Snapshots:
+    """From memory, or else from the database, or else newly taken."""
+    found = installation.snapshots.get(version, times)
+    if missing := set(times) - found.keys():
+        loaded = published(installation.database, version, missing)
+        if unpublished := sorted(missing - loaded.keys()):
+            loaded |= take(installation, version, unpublished)
+        found |= installation.snapshots.add(version, loaded)
+    return found
 
 
 def publish(installation: Installation, model: "Model", watermark: Instant) -> None:
