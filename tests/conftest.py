@@ -3,14 +3,20 @@ import os
 # As the command does, and before NumPy loads.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Otherwise every server, worker and command that the tests start compiles the source again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
+import fcntl
+import time
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from tests.support import orders, postgresql
+from tests.support.clock import Clock
 from tests.support.installations import Business
+from tests.support.reset import Reset
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -39,15 +45,20 @@ def require():
 @pytest.fixture(scope="session")
 def postgresql_server(require):
     require(postgresql.programs(), "PostgreSQL")
-    server = postgresql.PostgreSQL()
-    yield server
-    server.remove()
+    with postgresql.PostgreSQL(fsync=False) as server:
+        yield server
 
 
 @pytest.fixture(scope="session", params=["sqlite", "postgresql"])
-def new_business(request, tmp_path_factory):
-    """Makes empty installations. A test that uses this runs on both databases."""
-    server = request.param == "postgresql" and request.getfixturevalue("postgresql_server")
+def database_kind(request):
+    """A test that depends on this runs on both databases."""
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def new_business(database_kind, request, tmp_path_factory):
+    """Makes empty installations, on each database."""
+    server = database_kind == "postgresql" and request.getfixturevalue("postgresql_server")
     return lambda: Business(tmp_path_factory.mktemp("business"), server and server.new_database())
 
 
@@ -57,37 +68,79 @@ def business(tmp_path):
     return Business(tmp_path)
 
 
+@pytest.fixture
+def clock(tmp_path_factory, monkeypatch):
+    """This process follows it at once, and a business's processes after `clock.govern`."""
+    clock = Clock(tmp_path_factory.mktemp("clock") / "clock")
+    monkeypatch.setattr(time, "time_ns", clock.time_ns)
+    return clock
+
+
 @pytest.fixture(scope="session")
-def history_file(tmp_path_factory):
+def made_once(tmp_path_factory):
+    """`made_once(name, make)` gives a folder that `make(folder)` has filled once for all workers."""
+    base = tmp_path_factory.getbasetemp()
+    base = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+
+    def made_once(name, make):
+        folder, done = base / name, base / f"{name}.done"
+        with (base / f"{name}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not done.exists():
+                folder.mkdir(exist_ok=True)
+                make(folder)
+                done.touch()
+        return folder
+
+    return made_once
+
+
+@pytest.fixture(scope="session")
+def history_file(made_once):
     """Three simulated weeks, which ended ten days ago."""
-    path = tmp_path_factory.mktemp("history") / "history.parquet"
-    return orders.as_file(orders.recent_orders(21, ending_days_ago=10), path)
+
+    def write(folder):
+        orders.as_file(orders.recent_orders(21, ending_days_ago=10), folder / "history.parquet")
+
+    return made_once("history", write) / "history.parquet"
 
 
 @pytest.fixture(scope="session")
-def model_folder(tmp_path_factory, history_file):
-    trainer = Business(tmp_path_factory.mktemp("trainer"))
-    return trainer.folder / "models" / trainer.json("train", history_file)["model_version"]
+def model_folder(made_once, history_file):
+    """A model trained on that history. Tests share it, so they change only copies of it."""
+    trainer = made_once("trainer", lambda folder: Business(folder).run("train", history_file))
+    [folder] = trainer.glob("models/*/manifest.json")
+    return folder.parent
+
+
+# These two have no parameter, so each is started once, in whatever order the tests come.
+@pytest.fixture(scope="session")
+def _served_from_sqlite(tmp_path_factory, model_folder):
+    with Business(tmp_path_factory.mktemp("shared")).adopt(model_folder).serve() as server:
+        yield server, Reset(server)
 
 
 @pytest.fixture(scope="session")
-def shared_server(new_business, model_folder):
-    with new_business().adopt(model_folder).serve() as server:
-        yield server
+def _served_from_postgresql(tmp_path_factory, model_folder, postgresql_server):
+    business = Business(tmp_path_factory.mktemp("shared"), postgresql_server.new_database())
+    with business.adopt(model_folder).serve() as server:
+        yield server, Reset(server)
 
 
 @pytest.fixture
-def server(shared_server):
+def server(database_kind, request):
     """A server with an active model, the default policy and no live orders, on each database."""
-    sql = shared_server.business.sql
-    for table in ("alerts", "alert_events", "outbox", "webhooks", "refusals"):
-        sql(f"DELETE FROM {table}")
-    sql("DELETE FROM orders WHERE known_through IS NULL")
-    sql("DELETE FROM policies WHERE version > 1")
-    sql("UPDATE state SET watermark = NULL, watermark_stride = NULL, latest_outcome = NULL")
-    sql("UPDATE state SET health = 'ok', revision = revision + 1")
-    shared_server.ops.get("/policy")
-    return shared_server
+    server, reset = request.getfixturevalue(f"_served_from_{database_kind}")
+    reset()
+    return server
+
+
+@pytest.fixture
+def sqlite_server(_served_from_sqlite):
+    """The same on SQLite alone, for a test in which the database plays no part."""
+    server, reset = _served_from_sqlite
+    reset()
+    return server
 
 
 @pytest.fixture

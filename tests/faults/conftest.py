@@ -43,5 +43,5 @@ def disk():
 def own_postgresql(require):
     """A server that the test may stop or spoil."""
     require(postgresql.programs(), "PostgreSQL")
-    with postgresql.PostgreSQL() as server:
+    with postgresql.PostgreSQL(fsync=False) as server:
         yield server

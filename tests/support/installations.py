@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from secrets import token_hex
+from threading import current_thread, main_thread
 
 import httpx
 from sqlalchemy import text
@@ -21,6 +22,7 @@ from app.services.admin import access
 from app.services.models import versions
 from app.services.shared.installation import LiveInstallation
 from app.settings import Settings
+from tests.support.commands import run_here
 
 PROGRAM = Path(sys.executable).with_name("latecall")
 
@@ -82,14 +84,19 @@ class Business:
             result = connection.execute(text(statement), values)
             return result.all() if result.returns_rows else None
 
-    def run(self, *arguments, status=0):
-        done = subprocess.run(
-            [PROGRAM, *map(str, arguments)],
-            cwd=self.folder,
-            env=os.environ | self.env,
-            capture_output=True,
-            text=True,
-        )
+    def run(self, *arguments, status=0, own_process=False):
+        """Run a command in this process, unless it needs its own.
+
+        It does if the test has set a variable that Python or a library reads at its start, or if
+        it runs in a thread, because the folder and the environment belong to the whole process.
+        """
+        words = [str(PROGRAM), *map(str, arguments)]
+        has_only_settings = all(name.startswith("LATECALL_") for name in self.env)
+        if has_only_settings and current_thread() is main_thread() and not own_process:
+            done = run_here(words, cwd=self.folder, env=self.env)
+        else:
+            env = os.environ | self.env
+            done = subprocess.run(words, cwd=self.folder, env=env, capture_output=True, text=True)
         assert done.returncode == status, done.stderr
         assert "Traceback" not in done.stderr
         return done
@@ -129,7 +136,10 @@ class Server:
 
     def client(self, key=None):
         headers = {"Authorization": f"Bearer {key}"} if key else {}
-        return httpx.Client(base_url=self.url, headers=headers, timeout=120, trust_env=False)
+        # Loading the certificates takes 20 ms for each client, and these servers speak plain HTTP.
+        return httpx.Client(
+            base_url=self.url, headers=headers, timeout=120, trust_env=False, verify=False
+        )
 
     def log(self):
         return self._log.read_text()

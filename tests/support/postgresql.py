@@ -20,7 +20,9 @@ def programs():
 
 
 class PostgreSQL:
-    def __init__(self):
+    def __init__(self, *, fsync=True):
+        """Without `fsync` it is quicker, and loses data only if the whole machine fails."""
+        self._fsync = fsync
         self.folder = Path(tempfile.mkdtemp(prefix="latecall-postgresql-"))
         self.port = free_port()
         self._url = f"postgresql://latecall@127.0.0.1:{self.port}"
@@ -39,6 +41,7 @@ class PostgreSQL:
 
     def start(self):
         options = f"-h 127.0.0.1 -p {self.port} -k {self.folder} -c max_connections=300"
+        options += f" -c fsync={self._fsync}"
         self._run("pg_ctl", "start", "--wait", "--log", self.folder / "log", "--options", options)
 
     def stop(self, mode="fast"):

@@ -50,7 +50,7 @@ def test_the_first_model_is_active_and_a_later_one_waits(business, orders, tmp_p
         json.dumps({"hub": "x", "rain_mm": 0, "service": ""})
     )
     printed = business.run(
-        "train", file, "--like", like, "--drop", "service", "--timezone", "UTC"
+        "train", file, "--like", like, "--drop", "service", "--timezone", "UTC", own_process=True
     ).stdout
     assert all(row in printed for row in ("textbook logistic", "never alert", "always alert"))
     listed = business.json("models", "list")["items"]
