@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from ipaddress import ip_address
 from typing import Any
 
 import httpx
@@ -18,7 +19,12 @@ class OrderSystem:
     def __init__(self, url: str, key: str) -> None:
         try:
             self._http = httpx.Client(
-                base_url=url, headers={"Authorization": f"Bearer {key}"}, timeout=120
+                base_url=url,
+                headers={"Authorization": f"Bearer {key}"},
+                timeout=120,
+                # A proxy cannot reach this machine's loopback. With a transport of its own, the
+                # client ignores HTTP_PROXY.
+                transport=httpx.HTTPTransport() if _is_loopback(httpx.URL(url).host) else None,
             )
         except (httpx.InvalidURL, UnicodeError) as error:
             raise BadInput(f"The address or the key cannot be used: {error}") from None
@@ -63,3 +69,11 @@ class OrderSystem:
             if answer.status_code != httpx.codes.SERVICE_UNAVAILABLE:
                 raise BadInput(f"{method} {path} was refused: {trouble}")
         raise Unavailable(f"{self._http.base_url} does not take {method} {path}: {trouble}")
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        # `serve --host 0.0.0.0` prints that address, and connections to it go to loopback.
+        return ip_address(host).is_loopback or ip_address(host).is_unspecified
+    except ValueError:
+        return host.rstrip(".").rpartition(".")[2] == "localhost"
