@@ -81,7 +81,7 @@ def _check_out(installation: Installation, history: History, placed: pl.DataFram
     """Put past orders through checkout's own steps, each at the time that it was placed."""
     serving, zone, now = ServingModel.of(installation.active_model()), history.timezone, times.now()
     sent = [_as_checkout_sends(order) for order in replay.orders_of(placed, history.fields)]
-    orders = [serving.intake.read(order, zone, now) for order in sent]
+    orders = [serving.intake.read(order, installation.policy, now) for order in sent]
     wanted = serving.snapshot_times(orders, now)
     moments = sorted(set(wanted.values()))
     taken = serving.model.scorer.snapshots(history.frame, moments) if moments else []

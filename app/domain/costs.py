@@ -1,5 +1,7 @@
 """The four things that can happen to an order, and what each costs."""
 
+import math
+from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -10,6 +12,9 @@ from app.domain.text import Name
 
 Price = Annotated[float, Field(ge=0, le=1e15, allow_inf_nan=False)]
 Probability = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
+
+PRICES = ("cost_fp", "cost_fn", "cost_tp")
+_NEVER = math.nextafter(1, 2)
 
 
 class Confusion(BaseModel, frozen=True):
@@ -43,7 +48,13 @@ class Costs(BaseModel):
     @property
     def cost_optimal_threshold(self) -> float:
         """The probability at which an alert's expected saving is zero."""
+        if self.cost_fn <= self.cost_tp:
+            return _NEVER
         return self.cost_fp / (self.cost_fp + self.cost_fn - self.cost_tp)
+
+    def with_prices(self, own: Mapping[str, float] | None) -> Self:
+        """With an order's own prices. Unlike the policy's, they may make a warning worthless."""
+        return self.model_copy(update=own) if own else self
 
     def cost(self, *, tp: Any, fp: Any, fn: Any) -> Any:
         """Of counts, or of arrays of counts."""
@@ -52,3 +63,7 @@ class Costs(BaseModel):
     def expected_saving(self, probability: Any) -> Any:
         """Of one alert, or of an array of them."""
         return probability * (self.cost_fn - self.cost_tp) - (1 - probability) * self.cost_fp
+
+    def probability_that_saves(self, saving: Any) -> Any:
+        """The inverse of `expected_saving`. It exceeds 1 for more than these prices can save."""
+        return (saving + self.cost_fp) / (self.cost_fp + self.cost_fn - self.cost_tp)

@@ -15,3 +15,5 @@ class Order:
     fields: dict[str, Any]
     """As they were sent, without the id and the contact details."""
     contact: dict[str, Any] | None = None
+    prices: dict[str, float] | None = None
+    """Its own, by name. Those that are missing are the policy's."""

@@ -4,17 +4,21 @@ An order gets a call when fewer better orders are expected in the rest of the da
 left. The past week says what to expect, and the last few hours say how today differs from it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, timedelta
 from functools import cache, cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from app.domain.times import DAY, HOUR, MINUTE, Instant, day_start, local_day
+from app.domain.period import Period
+from app.domain.policy import Policy
+from app.domain.schedule import first_call
+from app.domain.times import DAY, HOUR, MINUTE, Instant, local_day
 
+PAST_DAYS = 7
 SLOT = 15 * MINUTE
 
 _SLOTS = 25 * HOUR // SLOT
@@ -27,6 +31,15 @@ _PRIOR_SHARE = 0.1
 _CAUTION = 1.2
 
 
+class WantedCall(NamedTuple):
+    """A final decision at or over the threshold, whether or not it got a call."""
+
+    at: Instant
+    probability: float
+    prices: Mapping[str, float] | None
+    is_made: bool
+
+
 @dataclass(frozen=True)
 class Demand:
     """A sample of past would-be alerts, each standing for `weight` of them in a day."""
@@ -37,24 +50,27 @@ class Demand:
     threshold: float
 
     @classmethod
-    def of_days(
-        cls,
-        wall_clock: NDArray[np.int64],
-        probability: NDArray[np.float64],
-        threshold: float,
-        *,
-        today: int,
-        days: int,
-    ) -> Self:
-        """From that many whole days before today, of which the later ones count for more."""
-        stride = len(probability) // _SAMPLE + 1
-        days_ago, time_of_day = today - wall_clock[::stride] // DAY, wall_clock[::stride] % DAY
-        weight = stride * _FADING**days_ago / np.sum(_FADING ** np.arange(1, days + 1))
-        return cls(time_of_day, probability[::stride], weight, threshold)
+    def of_days(cls, past: Sequence[WantedCall], policy: Policy, today: date, first: date) -> Self:
+        """From the whole days from `first` to yesterday. Later days count for more."""
+        stride = len(past) // _SAMPLE + 1
+        places = [place(policy, wanted.at) for wanted in past[::stride]]
+        days_ago = np.array([(today - day).days for day, _ in places])
+        days = (first + timedelta(days=n) for n in range((today - first).days))
+        open_days = [(today - d).days for d in days if not counted_on(policy, d).is_empty]
+        return cls(
+            np.array([time_of_day for _, time_of_day in places], np.int64),
+            np.array([rank(policy, each.probability, each.prices) for each in past[::stride]]),
+            stride * _FADING**days_ago / (sum(_FADING**n for n in open_days) or 1),
+            policy.effective_threshold,
+        )
+
+    @classmethod
+    def none(cls) -> Self:
+        return cls(np.empty(0, np.int64), np.empty(0), np.empty(0), 0)
 
     @cached_property
     def risk(self) -> NDArray[np.float64]:
-        excess = self.weight * (self.probability - self.threshold)
+        excess = self.weight * (self.probability - self.threshold).clip(0)
         return np.bincount(self.time_of_day // SLOT, excess, _SLOTS).astype(np.float64)
 
     def better_to_come(self, time_of_day: int, probability: float) -> float:
@@ -62,11 +78,22 @@ class Demand:
         return float(self.weight @ later_and_better)
 
 
+def first_day_to_learn_from(policy: Policy, today: date, first_decision: Instant) -> date:
+    """The first day on record may be only part of a day, so it is left out."""
+    after_first = place(policy, first_decision)[0] + timedelta(days=1)
+    return max(after_first, today - timedelta(days=PAST_DAYS))
+
+
 @dataclass
 class DaySoFar:
     alerts: int = 0
     risk: NDArray[np.float64] = field(default_factory=lambda: np.zeros(_SLOTS))
     """In each slot of the day, by how much its would-be alerts exceeded the threshold in all."""
+
+    def add(self, policy: Policy, wanted: WantedCall) -> None:
+        excess = rank(policy, wanted.probability, wanted.prices) - policy.effective_threshold
+        self.risk[place(policy, wanted.at)[1] // SLOT] += max(excess, 0)
+        self.alerts += wanted.is_made
 
 
 @dataclass
@@ -83,7 +110,8 @@ class DayBudget:
             return calls_left > self.cap * (23 - min(time_of_day // HOUR, 23)) / 24
         # On a day of twice the usual risk, an order ranks as one with half its odds usually would.
         worse = self._worse_than_usual(self.demand, time_of_day // SLOT)
-        on_a_usual_day = probability / (probability + worse * (1 - probability))
+        on_time = max(1 - probability, 0)
+        on_a_usual_day = probability / (probability + worse * on_time) if on_time else probability
         better = self.demand.better_to_come(time_of_day, on_a_usual_day)
         return _CAUTION * better * (1 - self.control_share) < calls_left
 
@@ -96,20 +124,40 @@ class DayBudget:
 class CallBudget:
     """The budget of each business day, which is made when the day is first asked about."""
 
-    def __init__(self, of_day: Callable[[date], DayBudget], zone: str) -> None:
+    def __init__(self, policy: Policy, of_day: Callable[[date], DayBudget]) -> None:
+        self._policy = policy
         self._of_day = cache(of_day)
-        self._zone = zone
 
-    def allows(self, at: Instant, probability: float) -> bool:
-        budget, time_of_day = self._place(at)
-        return budget.allows(time_of_day, probability)
+    def allows(self, at: Instant, probability: float, prices: Mapping[str, float] | None) -> bool:
+        day, time_of_day = place(self._policy, at)
+        return self._of_day(day).allows(time_of_day, rank(self._policy, probability, prices))
 
-    def record(self, at: Instant, excess: float, *, alert: bool) -> None:
-        """Count an order whose probability was over the threshold by `excess`."""
-        budget, time_of_day = self._place(at)
-        budget.day.risk[time_of_day // SLOT] += excess
-        budget.day.alerts += alert
+    def record(self, wanted: WantedCall) -> None:
+        self._of_day(place(self._policy, wanted.at)[0]).day.add(self._policy, wanted)
 
-    def _place(self, at: Instant) -> tuple[DayBudget, int]:
-        day = local_day(at, self._zone)
-        return self._of_day(day), at - day_start(day, self._zone)
+
+def rank(policy: Policy, probability: float, prices: Mapping[str, float] | None) -> float:
+    """The probability at which an order at the policy's prices would save as much as this one."""
+    if not prices:
+        return probability
+    saving = policy.with_prices(prices).expected_saving(probability)
+    return float(policy.probability_that_saves(saving))
+
+
+def place(policy: Policy, at: Instant) -> tuple[date, int]:
+    """The first day on which an alert can be called, and how far into that day it comes.
+
+    With calling hours, a day is taken to end when the call centre closes.
+    """
+    day = local_day(first_call(policy, at), policy.timezone)
+    period = counted_on(policy, day)
+    return day, max(at - period.end + DAY, 0) if policy.calling_hours else at - period.start
+
+
+def counted_on(policy: Policy, day: date) -> Period:
+    """When the alerts that count on this day are raised."""
+    whole = Period.of_days(day, day, policy.timezone)
+    if not (hours := policy.hours):
+        return whole
+    start, end = (min(at, hours.last_shift(at - 1).closes) for at in (whole.start, whole.end))
+    return Period(start, end)

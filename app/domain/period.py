@@ -44,3 +44,7 @@ class Period:
     @property
     def is_everything(self) -> bool:
         return self == Period()
+
+    @property
+    def is_empty(self) -> bool:
+        return self.start >= self.end

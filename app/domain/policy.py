@@ -1,23 +1,42 @@
 """What operations decides. The model gives a probability; the policy says what follows."""
 
 from collections.abc import Mapping
+from datetime import date
 from hashlib import blake2b
-from typing import Any, Self
+from typing import Annotated, Any, Self, cast
 
-from pydantic import ConfigDict, Field, ValidationError
+from pydantic import ConfigDict, Discriminator, Field, Tag, ValidationError
 
 from app.domain.costs import Costs, Probability
-from app.domain.times import TimeZone
+from app.domain.hours import WEEKDAYS, CallingHours, Week, WeekHours
+from app.domain.times import MINUTE, TimeZone
 from app.errors import BadInput
+
+MOST_NOTICE_MINUTES = 366 * 24 * 60
+
+_TAGS = ("every day", "by weekday")
+_Calls = Annotated[int, Field(ge=0, le=10**9)]
+_Capacity = Annotated[
+    Annotated[_Calls, Tag("every day")] | Annotated[Week[_Calls], Tag("by weekday")],
+    Discriminator(lambda sent: "by weekday" if isinstance(sent, dict) else "every day"),
+]
 
 
 class Policy(Costs):
     model_config = ConfigDict(strict=True)
 
     threshold: Probability | None = Field(default=None, description="Null follows the costs")
-    daily_capacity: int | None = Field(
-        default=None, ge=0, le=10**9, description="The most alerts in a business day"
+    notice_minutes: float | None = Field(
+        default=None,
+        gt=0,
+        le=MOST_NOTICE_MINUTES,
+        description="How long before its promise an alert must be raised. Null decides at checkout",
     )
+    calling_hours: WeekHours | None = Field(default=None, description="Null is always")
+    daily_capacity: _Capacity | None = Field(
+        default=None, description="The most alerts in a business day: one number, or one a weekday"
+    )
+    shadow: bool = Field(default=False, description="Decide and judge, but queue no alert")
     control_share: float = Field(
         default=0, ge=0, le=1, description="The share of would-be alerts that is left alone"
     )
@@ -30,6 +49,20 @@ class Policy(Costs):
     @property
     def effective_threshold(self) -> float:
         return self.cost_optimal_threshold if self.threshold is None else self.threshold
+
+    @property
+    def notice(self) -> int | None:
+        """In microseconds."""
+        return None if self.notice_minutes is None else round(self.notice_minutes * MINUTE)
+
+    @property
+    def hours(self) -> CallingHours | None:
+        return CallingHours(self.calling_hours, self.timezone) if self.calling_hours else None
+
+    def capacity_on(self, day: date) -> int | None:
+        if isinstance(self.daily_capacity, dict):
+            return cast(dict[str, int], self.daily_capacity)[WEEKDAYS[day.weekday()]]
+        return self.daily_capacity
 
     @property
     def costs(self) -> Costs:
@@ -52,7 +85,10 @@ class Policy(Costs):
             return self.model_validate(self.model_dump() | dict(changes))
         except ValidationError as error:
             # Only the rule that ties the two prices together belongs to no one field.
-            faults = [{**fault, "loc": fault["loc"] or ("cost_fn",)} for fault in error.errors()]
+            faults = [
+                {**fault, "loc": [p for p in fault["loc"] if p not in _TAGS] or ["cost_fn"]}
+                for fault in error.errors()
+            ]
             raise BadInput.of(faults) from None
 
     def in_control_group(self, order_id: str, salt: bytes) -> bool:

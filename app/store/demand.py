@@ -1,41 +1,56 @@
-"""The demand for calls: orders at or over the threshold, whether or not they were alerted."""
+"""The demand for calls: final decisions at or over the threshold, whether or not they alerted."""
 
-import polars as pl
-from sqlalchemy import Connection, func, select
+from typing import Any, NamedTuple
 
+from sqlalchemy import ColumnElement, Connection, Table, func, select
+
+from app.domain.costs import PRICES
+from app.domain.decisions import uses_a_call
+from app.domain.pacing import WantedCall
 from app.domain.period import Period
 from app.domain.times import Instant
-from app.store.engine import bulk
+from app.store.orders import prices_of
 from app.store.periods import LIVE, within
-from app.store.tables import orders
+from app.store.tables import final_decisions, orders
+
+_AT_CHECKOUT = orders.c.watch.is_(None) & (orders.c.alert | orders.c.held_back.is_not(None))
 
 
-def by_slot(
-    connection: Connection, day: Period, slot: int, *, after_id: int
-) -> tuple[list[tuple[int, int, float]], int]:
-    """For the day's orders stored since that one: each slot, its alerts and its excess risk.
-
-    Also the id to ask from next time. It is a live order's, as only those are never deleted.
-    """
-    excess = orders.c.late_probability - orders.c.threshold
-    # The first count goes by the index on time; a later one walks only the few new ids.
-    time = orders.c.ordered_at + 0 if after_id else orders.c.ordered_at
-    would_alert = orders.c.alert | orders.c.held_back.is_not(None)
-    new = [orders.c.id > after_id] if after_id else []
-    alerts = func.count().filter(orders.c.alert)
-    query = select(((time - day.start) // slot).label("slot"), alerts, func.sum(excess))
-    slots = connection.execute(query.where(within(time, day), would_alert, *new).group_by("slot"))
-    latest = select(orders.c.id).where(LIVE).order_by(orders.c.id.desc()).limit(1)
-    return [(int(n), count, risk) for n, count, risk in slots], connection.scalar(latest) or 0
+class LastIds(NamedTuple):
+    order: int = 0
+    final_decision: int = 0
 
 
-def would_be_alerts(connection: Connection, period: Period, threshold: float) -> pl.DataFrame:
-    query = select(orders.c.ordered_at, orders.c.late_probability).where(
-        within(orders.c.ordered_at, period), orders.c.late_probability >= threshold
+def last_ids(connection: Connection) -> LastIds:
+    """The order's id is a live order's, because only those are never deleted."""
+    order = select(orders.c.id).where(LIVE).order_by(orders.c.id.desc()).limit(1)
+    latest = select(
+        order.scalar_subquery(), select(func.max(final_decisions.c.id)).scalar_subquery()
     )
-    return bulk.frame(connection, query)
+    return LastIds(*(each or 0 for each in connection.execute(latest).one()))
 
 
-def first_live(connection: Connection, period: Period) -> Instant | None:
-    query = select(orders.c.ordered_at).where(within(orders.c.ordered_at, period), LIVE)
-    return connection.execute(query.order_by(orders.c.ordered_at).limit(1)).scalar_one_or_none()
+def wanted_calls(
+    connection: Connection, period: Period, after: LastIds, through: LastIds
+) -> list[WantedCall]:
+    """Those that count in the period, and were stored between these ids."""
+
+    def query(table: Table, time: ColumnElement[Any], first: int, last: int) -> Any:
+        # The first read goes by the index on time. A later one walks only the few new ids.
+        at, row_id = (time + 0, table.c.id) if first else (time, table.c.id + 0)
+        made = uses_a_call(table.c.alert, table.c.held_back)
+        columns = (time, table.c.late_probability, made, *orders.c[*PRICES])
+        return select(*columns).where(within(at, period), row_id > first, row_id <= last)
+
+    at_checkout = query(orders, orders.c.ordered_at, after.order, through.order).where(_AT_CHECKOUT)
+    watched = query(
+        final_decisions, final_decisions.c.counts_at, after.final_decision, through.final_decision
+    ).join_from(final_decisions, orders, final_decisions.c.order_id == orders.c.order_id)
+    rows = connection.execute(at_checkout.union_all(watched))
+    return [WantedCall(row[0], row[1], prices_of(row), bool(row[2])) for row in rows]
+
+
+def first_decision(connection: Connection, period: Period, *, watched: bool) -> Instant | None:
+    time = final_decisions.c.counts_at if watched else orders.c.ordered_at
+    query = select(time).where(within(time, period), *([] if watched else [LIVE]))
+    return connection.execute(query.order_by(time).limit(1)).scalar_one_or_none()

@@ -7,9 +7,11 @@ from typing import Any, NamedTuple
 import orjson
 from sqlalchemy import Connection, delete, select, update
 
-from app.domain.decisions import Decision
+from app.domain.costs import PRICES
+from app.domain.decisions import Decision, WatchStatus
 from app.domain.orders import Order
 from app.domain.outcomes import Outcome
+from app.domain.times import Instant
 from app.store.engine import bulk
 from app.store.tables import orders
 
@@ -23,12 +25,22 @@ _DECISION = (
     "model_version",
 )
 _COLUMNS = (*_DECISION, "alert", "warnings", "ordered_at", "promised_at", "fields", "contact")
+_KNOWN = (*_COLUMNS, *PRICES, *Outcome._fields)
 _decision_values = attrgetter(*_DECISION, "alert")
+
+
+class Watch(NamedTuple):
+    """Its fields are named as the columns."""
+
+    watch: WatchStatus | None = None
+    look_at: Instant | None = None
+    in_control: bool | None = None
 
 
 class DecidedOrder(NamedTuple):
     order: Order
     decision: Decision
+    watch: Watch | None = None
 
 
 def order_of(row: Any) -> Order:
@@ -38,7 +50,12 @@ def order_of(row: Any) -> Order:
         promised_at=row.promised_at,
         fields=orjson.loads(row.fields),
         contact=orjson.loads(row.contact or "null"),
+        prices=prices_of(row),
     )
+
+
+def prices_of(row: Any) -> dict[str, float] | None:
+    return {name: own for name in PRICES if (own := getattr(row, name)) is not None} or None
 
 
 def decision_of(row: Any) -> Decision:
@@ -54,7 +71,7 @@ def known(
 ) -> tuple[dict[str, DecidedOrder], dict[str, Outcome]]:
     """The orders that are decided, and the outcomes of the others: imported, or sent early."""
     decided, undecided = {}, {}
-    for row in bulk.by_order_id(connection, orders, (*_COLUMNS, *Outcome._fields), order_ids):
+    for row in bulk.by_order_id(connection, orders, _KNOWN, order_ids):
         if row.decided_at is None:
             undecided[row.order_id] = Outcome.of(row)
         else:
@@ -77,9 +94,18 @@ def add(
             orjson.dumps(order.fields).decode(),
             as_json(order.contact),
         )
-        for order, decision in new
+        for order, decision, _ in new
     ]
-    bulk.append(connection, orders, _COLUMNS, rows)
+    # Every column costs time, so these are written only for a group that has them.
+    columns: tuple[str, ...] = _COLUMNS
+    if any(each.watch for each in new):
+        columns += Watch._fields
+        rows = [row + (each.watch or Watch()) for row, each in zip(rows, new, strict=True)]
+    if any(each.order.prices for each in new):
+        columns += PRICES
+        prices = (map((each.order.prices or {}).get, PRICES) for each in new)
+        rows = [(*row, *own) for row, own in zip(rows, prices, strict=True)]
+    bulk.append(connection, orders, columns, rows)
     set_outcomes(connection, outcomes)
 
 

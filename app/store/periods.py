@@ -1,10 +1,10 @@
 """Reading many orders at once, as frames."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import polars as pl
-from sqlalchemy import ColumnElement, Connection, Select, Table, func, select
+from sqlalchemy import ColumnElement, Connection, Select, func, select
 
 from app.domain.period import Period
 from app.domain.times import Instant
@@ -26,8 +26,10 @@ def placed(
 ) -> pl.DataFrame:
     """The period's orders, oldest first: what says whether each was late, and `columns`."""
     query = select(*orders.c[*_LATENESS, *columns])
-    found = _in_stretches(connection, query.where(LIVE) if live_only else query, orders, period)
-    return found.sort("ordered_at", maintain_order=True)
+    found = stretches(
+        connection, query.where(LIVE) if live_only else query, orders.c.ordered_at, period
+    )
+    return pl.concat(found).sort("ordered_at", maintain_order=True)
 
 
 def latest(connection: Connection, count: int, columns: Sequence[str]) -> pl.DataFrame:
@@ -52,23 +54,17 @@ def start_of_last(connection: Connection, count: int) -> Instant:
     return connection.scalar(nth) or 0
 
 
-def decisions(connection: Connection, order_ids: Sequence[str]) -> pl.DataFrame:
-    schema = {
-        "order_id": pl.String,
-        "ordered_at": pl.Int64,
-        "late_probability": pl.Float64,
-        "threshold": pl.Float64,
-        "alert": pl.Boolean,
-    }
-    rows = bulk.by_order_id(connection, orders, list(schema), order_ids)
-    found = pl.DataFrame([tuple(row) for row in rows], schema=schema, strict=False, orient="row")
-    return found.drop_nulls("late_probability")
+def placed_at(connection: Connection, order_ids: Sequence[str]) -> pl.DataFrame:
+    """`order_id` and `ordered_at` of those of these orders that checkout has answered."""
+    rows = bulk.by_order_id(connection, orders, ["order_id", "ordered_at", "decided_at"], order_ids)
+    live = [(row.order_id, row.ordered_at) for row in rows if row.decided_at]
+    return pl.DataFrame(live, {"order_id": pl.String, "ordered_at": pl.Int64}, orient="row")
 
 
 def calls(connection: Connection, period: Period) -> pl.DataFrame:
     """The alerts of the period's orders that somebody worked."""
     worked = select(*alerts.c["order_id", "attempts", "result"]).where(alerts.c.result.is_not(None))
-    return _in_stretches(connection, worked, alerts, period)
+    return pl.concat(stretches(connection, worked, alerts.c.ordered_at, period))
 
 
 def count_live(connection: Connection, period: Period) -> int:
@@ -76,17 +72,22 @@ def count_live(connection: Connection, period: Period) -> int:
     return connection.execute(query).scalar_one()
 
 
-def _in_stretches(
-    connection: Connection, query: Select[*tuple[Any, ...]], table: Table, period: Period
-) -> pl.DataFrame:
-    """As many short queries. SQLite's log grows while one lasts, and checkout pays to empty it."""
-    time = table.c.ordered_at
-    frames: list[pl.DataFrame] = []
+def stretches(
+    connection: Connection,
+    query: Select[*tuple[Any, ...]],
+    time: ColumnElement[Any],
+    period: Period,
+    rows: int = _ROWS_A_STRETCH,
+) -> Iterator[pl.DataFrame]:
+    """The rows whose `time` is in the period, read by many short queries.
+
+    SQLite's log grows for as long as a query lasts, and emptying it then delays checkout.
+    """
     while True:
         rest = select(time).where(within(time, period)).order_by(time)
-        last = connection.scalar(rest.offset(_ROWS_A_STRETCH).limit(1))
+        last = connection.scalar(rest.offset(rows).limit(1))
         stretch = period if last is None else Period(period.start, last + 1)
-        frames.append(bulk.frame(connection, query.where(within(time, stretch))))
+        yield bulk.frame(connection, query.where(within(time, stretch)))
         if last is None:
-            return pl.concat(frames)
+            return
         period = Period(stretch.end, period.end)

@@ -35,6 +35,18 @@ def advance_watermark(connection: Connection, to: Instant) -> None:
     connection.execute(update(state).where(behind).values(moved))
 
 
+def advance_events_watermark(connection: Connection, to: Instant) -> None:
+    behind = func.coalesce(state.c.events_watermark, 0) < to
+    connection.execute(update(state).where(behind).values(events_watermark=to))
+
+
+def events_watermark(connection: Connection) -> Instant | None:
+    watermark: Instant | None = run(connection, "SELECT events_watermark FROM state").fetchall()[0][
+        0
+    ]
+    return watermark
+
+
 def note_outcome(connection: Connection, ended_at: Instant) -> None:
     later = func.coalesce(state.c.latest_outcome, 0) < ended_at
     connection.execute(update(state).where(later).values(latest_outcome=ended_at))

@@ -44,6 +44,9 @@ state = Table(
     Column("history_followed", Boolean, nullable=False),
     Column("health", Text, nullable=False),
     Column("health_checked_at", BigInteger, nullable=False),
+    Column("events_watermark", BigInteger),
+    # The policy version that every watched order's `look_at` follows.
+    Column("scheduled_under", Integer),
 )
 
 policies = Table(
@@ -106,8 +109,49 @@ orders = Table(
     Column("fields", Text),
     Column("contact", Text),
     Column("alert", Boolean),
+    # The order's own prices.
+    Column("cost_fp", Double),
+    Column("cost_fn", Double),
+    Column("cost_tp", Double),
+    # Null unless the order is watched. Its final decision is then in `final_decisions`.
+    Column("watch", Text),
+    Column("look_at", BigInteger),
+    Column("in_control", Boolean),
+    _partial("orders_by_look", "look_at", where="look_at IS NOT NULL"),
     Index("orders_by_time", "ordered_at"),
     _partial("orders_with_contact", "ordered_at", where="contact IS NOT NULL"),
+)
+
+# A watched order has a second row if it was under the threshold at first, and alerted later.
+final_decisions = Table(
+    "final_decisions",
+    metadata,
+    Column("id", _Serial, primary_key=True),
+    Column("order_id", Text, nullable=False),
+    Column("ordered_at", BigInteger, nullable=False),
+    Column("decided_at", BigInteger, nullable=False),
+    Column("counts_at", BigInteger),
+    Column("late_probability", Double, nullable=False),
+    Column("threshold", Double, nullable=False),
+    Column("alert", Boolean, nullable=False),
+    Column("held_back", Text),
+    Column("short_notice", Boolean, nullable=False),
+    Column("policy_version", Integer, nullable=False),
+    Column("model_version", Text, nullable=False),
+    Index("decisions_by_order", "order_id"),
+    Index("decisions_by_time", "ordered_at"),
+    _partial("decisions_by_count", "counts_at", where="counts_at IS NOT NULL"),
+)
+
+# An event may come before its order, so `order_id` is no foreign key.
+tracking_events = Table(
+    "tracking_events",
+    metadata,
+    Column("order_id", Text, primary_key=True),
+    Column("event", Text, primary_key=True),
+    Column("at", BigInteger, primary_key=True, autoincrement=False),
+    Index("tracking_events_by_time", "at"),
+    sqlite_with_rowid=False,
 )
 
 alerts = Table(
@@ -129,7 +173,7 @@ alerts = Table(
     Column("result", Text),
     Column("closed_reason", Text),
     Column("phone", Text),
-    # The model's inputs as they were, so that reasons explain the score that was given.
+    # The model's inputs at checkout, which the reasons explain. Empty for a later alert.
     Column("features", LargeBinary, nullable=False),
     CheckConstraint(
         "(status = 'claimed') = (lease_expires_at IS NOT NULL)", name="claimed_means_leased"

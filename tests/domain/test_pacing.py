@@ -1,8 +1,11 @@
+from datetime import date
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.domain.pacing import SLOT, DayBudget, DaySoFar, Demand
+from app.domain.pacing import SLOT, DayBudget, DaySoFar, Demand, WantedCall
+from app.domain.policy import Policy
 from app.domain.times import DAY, HOUR
 
 THRESHOLD = 0.1
@@ -42,8 +45,8 @@ def test_with_no_past_the_calls_are_spread_over_the_hours():
 
 
 def test_recent_days_count_for_more_and_the_weights_make_one_day():
-    wall_clock = np.array([8 * DAY + HOUR, 9 * DAY + HOUR])
-    demand = Demand.of_days(wall_clock, np.array([0.5, 0.5]), THRESHOLD, today=10, days=2)
+    past = [WantedCall(day * DAY + HOUR, 0.5, None, True) for day in (8, 9)]
+    demand = Demand.of_days(past, Policy(timezone="UTC"), date(1970, 1, 11), date(1970, 1, 9))
     assert np.allclose(demand.weight, [0.64 / 1.44, 0.8 / 1.44])
 
 

@@ -1,6 +1,6 @@
 """Scoring at checkout."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import orjson
 from fastapi import APIRouter, Query, Request, Response
@@ -11,6 +11,7 @@ from app.api.access import TheRuntime, role
 from app.api.openapi import json_body
 from app.api.problems import Problem
 from app.domain.access import Role
+from app.domain.decisions import HeldBack
 from app.errors import BadInput, LatecallError, TooLarge
 from app.services.checkout.checkout import Checkout
 from app.services.checkout.retries import as_answer
@@ -41,7 +42,7 @@ class Decision(BaseModel):
     late_probability: float
     alert: bool
     threshold: float
-    held_back: Literal["capacity", "control"] | None
+    held_back: HeldBack | None
     model_version: str
     policy_version: int
     warnings: list[str]

@@ -12,7 +12,7 @@ from app.domain.outcomes import Outcome
 from app.domain.times import Timestamp
 from app.errors import BadInput, Conflict, NotFound, TooLarge
 from app.services.calls import queue
-from app.services.checkout.raising import phone_of
+from app.services.checkout.decider import phone_of
 from app.services.checkout.retries import as_answer
 from app.services.shared.installation import Installation
 from app.services.shared.order_schema import MOST_BYTES, Contact, Time

@@ -2,21 +2,21 @@
 
 from collections.abc import Iterable
 from copy import deepcopy
-from datetime import date, timedelta
+from datetime import date
 
 import numpy as np
 from sqlalchemy import Connection
 
-from app.domain import times
+from app.domain import pacing, times
 from app.domain.decisions import reaches
-from app.domain.pacing import SLOT, CallBudget, DayBudget, DaySoFar, Demand
+from app.domain.pacing import CallBudget, DayBudget, DaySoFar, Demand
 from app.domain.period import Period
 from app.domain.times import Instant
 from app.errors import LatecallError
 from app.services.shared.installation import Installation
 from app.store import demand as stored
+from app.store.demand import LastIds
 
-_PAST_DAYS = 7
 _DAYS_REMEMBERED = 100
 
 
@@ -24,47 +24,53 @@ class Capacity:
     """Remembers what it has read, so that a transaction reads only the newest decisions."""
 
     def __init__(self) -> None:
-        self._days: dict[Period, tuple[DaySoFar, int]] = {}
+        self._days: dict[object, tuple[DaySoFar, LastIds]] = {}
         self._demand: dict[object, Demand | None] = {}
 
     def budget(self, installation: Installation, connection: Connection) -> CallBudget | None:
         """None if there is no cap. It counts under the write lock, so the cap is never exceeded."""
         policy = installation.policy
-        if (cap := policy.daily_capacity) is None:
+        if policy.daily_capacity is None:
             return None
 
         def of_day(day: date) -> DayBudget:
-            so_far = self._so_far(connection, Period.of_days(day, day, policy.timezone))
-            return DayBudget(cap, so_far, self._expected(installation, day), policy.control_share)
+            so_far = deepcopy(self._so_far(installation, connection, day))
+            demand = self._expected(installation, day)
+            return DayBudget(policy.capacity_on(day) or 0, so_far, demand, policy.control_share)
 
-        return CallBudget(of_day, policy.timezone)
+        return CallBudget(policy, of_day)
 
-    def prepare(self, installation: Installation, orders: Iterable[tuple[Instant, float]]) -> None:
-        """Read the past weeks for these times and probabilities, before the write lock is taken."""
+    def prepare(self, installation: Installation, moments: Iterable[Instant]) -> None:
+        """Do the slow reading for the days of these moments before the write lock is taken."""
         policy = installation.policy
-        if policy.daily_capacity is not None:
-            risky = (at for at, p in orders if reaches(p, policy.effective_threshold))
-            for day in {times.local_day(at, policy.timezone) for at in risky}:
-                self._expected(installation, day)
+        if policy.daily_capacity is None:
+            return
+        for day in {pacing.place(policy, at)[0] for at in moments}:
+            self._expected(installation, day)
+            if _key(installation, day) not in self._days:
+                with installation.database.read() as connection:
+                    self._so_far(installation, connection, day)
 
     def read_ahead(self, installation: Installation) -> None:
-        """Read the past week shortly before midnight, so that no order has to wait for it."""
-        self.prepare(installation, [(times.now() + 2 * times.MINUTE, 1)])
+        """Read the past week shortly before a day begins, so that no order has to wait for it."""
+        self.prepare(installation, [times.now() + 2 * times.MINUTE])
 
-    def _so_far(self, connection: Connection, day: Period) -> DaySoFar:
-        """A copy, because the transaction that spends from it may still fail."""
+    def _so_far(self, installation: Installation, connection: Connection, day: date) -> DaySoFar:
+        """The remembered counts. A transaction spends from a copy, because it may still fail."""
+        policy, key = installation.policy, _key(installation, day)
         if len(self._days) > _DAYS_REMEMBERED:
-            self._days.clear()
-        so_far, last_id = self._days.get(day) or (DaySoFar(), 0)
-        slots, last_id = stored.by_slot(connection, day, SLOT, after_id=last_id)
-        for slot, alerts, risk in slots:
-            so_far.alerts += alerts
-            so_far.risk[min(slot, len(so_far.risk) - 1)] += risk
-        self._days[day] = so_far, last_id
-        return deepcopy(so_far)
+            self._days = {}
+        so_far, after = self._days.get(key) or (DaySoFar(), LastIds())
+        so_far, through = deepcopy(so_far), stored.last_ids(connection)
+        for wanted in stored.wanted_calls(
+            connection, pacing.counted_on(policy, day), after, through
+        ):
+            so_far.add(policy, wanted)
+        self._days[key] = so_far, through
+        return so_far
 
     def _expected(self, installation: Installation, day: date) -> Demand | None:
-        key = day, installation.state.policy_version, installation.state.model_version
+        key = _key(installation, day)
         remembered = self._demand if len(self._demand) < _DAYS_REMEMBERED else {}
         if key not in remembered:
             remembered[key] = _past_demand(installation, day)
@@ -72,20 +78,23 @@ class Capacity:
         return remembered[key]
 
 
+def _key(installation: Installation, day: date) -> object:
+    return day, installation.state.policy_version, installation.state.model_version
+
+
 def _past_demand(installation: Installation, day: date) -> Demand | None:
-    zone, threshold = installation.policy.timezone, installation.policy.effective_threshold
-    yesterday = day - timedelta(days=1)
-    week = Period.of_days(day - timedelta(days=_PAST_DAYS + 1), yesterday, zone)
+    policy = installation.policy
+    end, is_watched = pacing.counted_on(policy, day).start, policy.notice is not None
     with installation.database.read() as connection:
-        # The first day on record may be only part of a day, so it is left out.
-        first = stored.first_live(connection, week) or week.end
-        start = times.local_day(first, zone) + timedelta(days=1)
+        week = Period(end - (pacing.PAST_DAYS + 1) * times.DAY, end)
+        first = stored.first_decision(connection, week, watched=is_watched)
+        start = pacing.first_day_to_learn_from(policy, day, first or end)
         if start >= day:
-            return _demand_in_validation(installation)
-        past = stored.would_be_alerts(connection, Period.of_days(start, yesterday, zone), threshold)
-    wall_clock = times.wall_clock(past["ordered_at"].to_numpy(), zone)
-    probability, today = past["late_probability"].to_numpy(), (day - date(1970, 1, 1)).days
-    return Demand.of_days(wall_clock, probability, threshold, today=today, days=(day - start).days)
+            # Checkout's scores say nothing of when watched orders fall due.
+            return Demand.none() if is_watched else _demand_in_validation(installation)
+        period = Period(pacing.counted_on(policy, start).start, end)
+        past = stored.wanted_calls(connection, period, LastIds(), stored.last_ids(connection))
+    return Demand.of_days(past, policy, day, start)
 
 
 def _demand_in_validation(installation: Installation) -> Demand | None:
@@ -96,9 +105,9 @@ def _demand_in_validation(installation: Installation) -> Demand | None:
         return None
     if recent is None:
         return None
-    zone, threshold = installation.policy.timezone, installation.policy.effective_threshold
+    policy, threshold = installation.policy, installation.policy.effective_threshold
     probability = np.array(recent.probability)
     risky = reaches(probability, threshold)
-    time_of_day = times.wall_clock(recent.ordered_at, zone) % times.DAY
+    time_of_day = np.array([pacing.place(policy, at)[1] for at in recent.ordered_at])
     weight = np.full(risky.sum(), recent.orders_a_day / len(probability))
     return Demand(time_of_day[risky], probability[risky], weight, threshold)

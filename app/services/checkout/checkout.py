@@ -6,7 +6,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, islice
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numpy as np
 
 from app.domain import times
 from app.domain.decisions import Decision
@@ -120,7 +122,10 @@ class Checkout:
 
         def earliest() -> list[str | None]:
             columns, _ = job.serving.intake.columns(job.valid, policy.timezone)
-            found = iter(model.scorer.suggest(columns, job.conditions, policy.effective_threshold))
+            own = (policy.with_prices(order.prices).effective_threshold for order in job.valid)
+            found = iter(
+                model.scorer.suggest(columns, job.conditions, cast(float, np.fromiter(own, float)))
+            )
             promises = [next(found) if isinstance(order, Order) else None for order in job.read]
             return [
                 promise_text(p, model.manifest, policy.timezone) if p else None for p in promises
@@ -138,7 +143,7 @@ class Checkout:
     def _read(
         self, serving: ServingModel, installation: Installation, sent: Sequence[Any], needs_id: bool
     ) -> Job:
-        read = serving.read(sent, installation.policy.timezone, times.now(), needs_id=needs_id)
+        read = serving.read(sent, installation.policy, times.now(), needs_id=needs_id)
         valid = [order for order in read if type(order) is Order]
         wanted = serving.snapshot_times(valid, installation.state.conditions_watermark)
         return Job(
@@ -214,7 +219,7 @@ class Checkout:
 
     def _count_refusals(self, answers: list[Answer]) -> None:
         """Only names from the schema are kept, because any other might be a customer's details."""
-        known = {"order_id", "ordered_at", "promised_at", "contact"}
+        known = {"order_id", "ordered_at", "promised_at", "contact", "costs"}
         known.update(field.name for field in self.serving().model.fields)
         for answer in answers:
             if isinstance(answer, BadInput | TooLarge):

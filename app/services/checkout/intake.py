@@ -10,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from app.domain import text, times
 from app.domain.contacts import contact_details, is_personal
 from app.domain.orders import Order
+from app.domain.policy import Policy
 from app.domain.times import Instant
 from app.errors import BadInput, TooLarge
 from app.ml.data.schema import Field
@@ -25,13 +26,13 @@ class Intake:
         self._manifest = manifest
         self._validate = TypeAdapter(order_type(manifest)).validator.validate_python
         self._names = [field.name for field in manifest.fields]
-        self._known = {"order_id", "ordered_at", "promised_at", "contact", *self._names}
+        self._known = {"order_id", "ordered_at", "promised_at", "contact", "costs", *self._names}
         self._times = [field.name for field in manifest.fields if field.kind == "time"]
         self._spellings: dict[str, dict[Any, Any]] = {name: {} for name in self._names}
         """Known categories by the text that checkout has used for them."""
         self._ranges = {field.name: field.usual_range() for field in manifest.fields}
 
-    def read(self, sent: Any, zone: str, now: Instant, *, needs_id: bool = True) -> Order:
+    def read(self, sent: Any, policy: Policy, now: Instant, *, needs_id: bool = True) -> Order:
         has_extras = isinstance(sent, dict) and not self._known.issuperset(sent)
         try:
             values = self._validate(self._renamed(sent) if has_extras else sent)
@@ -43,18 +44,22 @@ class Intake:
         if needs_id and not order_id:
             raise BadInput.at("order_id", "Field required, unless this is a dry run")
         contact = values.pop("contact", None)
+        prices = (
+            _own_prices(values.pop("costs"), policy) if type(values.get("costs")) is dict else None
+        )
         if contact or has_extras:
             contact = contact_details(contact or {}, self._take_personal(values))
 
         if len(orjson.dumps(values)) + (len(orjson.dumps(contact)) if contact else 0) > MOST_BYTES:
             raise TooLarge(f"An order may be at most {MOST_BYTES // 1024} KiB.")
-        ordered_at, promised_at = self._read_times(values, zone, now)
+        ordered_at, promised_at = self._read_times(values, policy.timezone, now)
         return Order(
             order_id=order_id,
             ordered_at=ordered_at,
             promised_at=promised_at,
             fields=values,
             contact=contact or None,
+            prices=prices,
         )
 
     def columns(
@@ -137,6 +142,14 @@ class Intake:
         except ValueError as error:
             raise BadInput.at(name, str(error)) from None
         return ordered_at, promised_at
+
+
+def _own_prices(sent: dict[str, float | None], policy: Policy) -> dict[str, float] | None:
+    prices = {name: price for name, price in sent.items() if price is not None}
+    own = policy.with_prices(prices)
+    if own.cost_fn <= own.cost_tp:
+        raise BadInput.at("costs", "cost_fn must exceed cost_tp, or no alert could ever pay")
+    return prices or None
 
 
 def _is_worth_keeping(spelling: str, kept: dict[Any, Any], field: Field) -> bool:

@@ -80,16 +80,17 @@ def _answer(
 
 
 def _changed_fields(installation: Installation, sent: Any, first: DecidedOrder) -> list[str]:
-    order, decision = first
+    order, decision, _ = first
     try:
         intake = intake_of(installation.models, decision.model_version)
     except LatecallError:
         # The model's folder is gone, so every field that was stored has to match.
         return [name for name, value in order.fields.items() if sent.get(name) != value]
-    zone = installation.zone_of(decision.policy_version)
-    again = intake.read(sent, zone, decision.decided_at)
+    policy = installation.policy_of(decision.policy_version)
+    again, zone = intake.read(sent, policy, decision.decided_at), policy.timezone
     before, now = intake.row(order, zone), intake.row(again, zone)
     for each, row in ((order, before), (again, now)):
+        row["costs"] = each.prices
         if each.fields.get("ordered_at") is None:
             row["ordered_at"] = None
     return [name for name in before if before[name] != now[name]]

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from app.domain.orders import Order
+from app.domain.policy import Policy
 from app.domain.times import Instant
 from app.errors import BadInput, LatecallError, TooLarge
 from app.ml.data.plain import Rows
@@ -20,8 +21,8 @@ class ScoredOrder(NamedTuple):
     probability: float
     model_version: str
     warnings: list[str]
-    features: Rows
-    """The model's inputs, from which an alert's reasons are worked out."""
+    features: Rows | None = None
+    """The model's inputs at checkout, from which an alert's reasons are worked out."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,13 +37,13 @@ class ServingModel:
         return cls(model, Intake(model.manifest))
 
     def read(
-        self, sent: Sequence[Any], zone: str, now: Instant, *, needs_id: bool = True
+        self, sent: Sequence[Any], policy: Policy, now: Instant, *, needs_id: bool = True
     ) -> list[Order | LatecallError]:
         """Each order, or the reason why it is refused."""
         orders: list[Order | LatecallError] = []
         for one in sent:
             try:
-                orders.append(self.intake.read(one, zone, now, needs_id=needs_id))
+                orders.append(self.intake.read(one, policy, now, needs_id=needs_id))
             except (BadInput, TooLarge) as error:
                 orders.append(error.with_traceback(None))
         return orders

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, cast
 
 import polars as pl
 from pydantic import BaseModel, Field, ValidationError, model_validator
@@ -64,7 +64,8 @@ class Options(BaseModel, extra="forbid"):
         if a_day is not None and days is None:
             raise BadInput.at("max_alerts_per_day", "needs days, as the batch has no ordered_at")
         if a_day is None and self.max_alerts is None:
-            a_day = policy.daily_capacity
+            caps = policy.daily_capacity
+            a_day = sum(cast(dict[str, int], caps).values()) / 7 if isinstance(caps, dict) else caps
         limits = [self.max_alerts, None if a_day is None or days is None else int(a_day * days)]
         return min((limit for limit in limits if limit is not None), default=None)
 
@@ -232,14 +233,14 @@ def _from_stored(installation: Installation, labels: pl.DataFrame) -> Batch:
     if len(twice):
         raise BadInput.at("order_id", f"{twice[0]} is listed twice, with different labels")
     with installation.database.read() as connection:
-        decisions = periods.decisions(connection, labels["order_id"].to_list())
-    unknown = labels.join(decisions, on="order_id", how="anti", maintain_order="left")["order_id"]
+        placed = periods.placed_at(connection, labels["order_id"].to_list())
+    unknown = labels.join(placed, on="order_id", how="anti", maintain_order="left")["order_id"]
     if len(unknown):
         some = ", ".join(unknown.head(5))
         raise BadInput.at("order_id", f"{len(unknown):,} have no stored decision, such as {some}")
-    frame = labels.join(decisions, on="order_id")
-    decided = frame.with_columns(y_pred="alert", y_score="late_probability")
-    return Batch(decided, [ALERTS_CHANGE_OUTCOMES])
+    start, last = placed.select(start=pl.min("ordered_at"), last=pl.max("ordered_at")).row(0)
+    decisions = decided.with_final_decisions(installation, Period(start, last + 1), live_only=True)
+    return Batch(decided.judged(labels.join(decisions, on="order_id")), [ALERTS_CHANGE_OUTCOMES])
 
 
 def _from_orders(installation: Installation, table: Table) -> Batch:

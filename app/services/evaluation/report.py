@@ -12,7 +12,7 @@ from app.domain.intervals import Interval
 from app.domain.period import Period
 from app.ml.data.schema import CORE
 from app.services.evaluation.evaluate import ALERTS_CHANGE_OUTCOMES, Batch, Options, judge, parts_of
-from app.services.shared import stored
+from app.services.shared import decided, stored
 from app.services.shared.installation import Installation
 from app.store import periods
 
@@ -100,8 +100,7 @@ def report(installation: Installation, query: ReportQuery) -> Report:
 
 def decisions(installation: Installation, period: Period, columns: tuple[str, ...] = ()) -> Batch:
     """The period's live orders, each with its label, its calls and the prices then in force."""
-    wanted = ["order_id", *stored.DECISION, "policy_version", *columns]
-    frame = stored.placed(installation, period, wanted, live_only=True)
+    frame = decided.with_final_decisions(installation, period, columns, live_only=True)
     history = stored.as_history(installation, frame.select(*CORE, "_known_through"))
     with installation.database.read() as connection:
         calls = periods.calls(connection, period)
@@ -119,15 +118,13 @@ def decisions(installation: Installation, period: Period, columns: tuple[str, ..
     of_version = pl.col("policy_version").replace_strict
     frame = frame.with_columns(
         y_true=history.labels(),
-        y_pred="alert",
-        y_score="late_probability",
         withdrawn=history.withdrawn(),
         prices=of_version({v: prices.index(c) for v, c in costs.items()}, return_dtype=pl.Int64),
         in_trial=of_version(
             {v: versions[v].control_share > 0 for v in used}, return_dtype=pl.Boolean
         ),
     ).join(calls, on="order_id", how="left", maintain_order="left")
-    frame = frame.with_columns(pl.col("attempts").fill_null(0))
+    frame = decided.judged(frame.with_columns(pl.col("attempts").fill_null(0)))
     return Batch(frame, warnings, int(frame["withdrawn"].sum()), prices)
 
 

@@ -20,7 +20,7 @@ from app.ml.registry.manifest import Manifest, RecentScores, Validation
 from app.ml.training.fitting import fit
 from app.services.evaluation.evaluate import parts_of
 from app.services.outcomes import history_import
-from app.services.shared import stored
+from app.services.shared import decided
 from app.services.shared.bodies import Upload
 from app.services.shared.installation import Installation
 
@@ -102,7 +102,7 @@ def train(
 def _read_stored(
     installation: Installation, period: Period, zone: str, drop: Sequence[str], like: Any
 ) -> History:
-    frame = stored.for_learning(installation, period)
+    frame = decided.for_learning(installation, period)
     if frame.is_empty():
         raise BadInput("No orders are stored yet. Give a history file: latecall train FILE")
     try:

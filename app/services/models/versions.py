@@ -15,7 +15,7 @@ from app.errors import BadInput, LatecallError, ModelRefused, NotFound
 from app.services.admin import policy
 from app.services.checkout.intake import Intake
 from app.services.outcomes import history_import
-from app.services.shared import conditions, stored
+from app.services.shared import conditions, decided, stored
 from app.services.shared.installation import Installation
 from app.store import periods, state
 
@@ -122,7 +122,7 @@ def compare(installation: Installation, a: str, b: str) -> Compared:
 
     models = [installation.models.load(resolve(installation, name)) for name in (a, b)]
     since = max(model.manifest.last_order_at or 0 for model in models) + 1
-    frame = stored.for_learning(installation, Period(since))
+    frame = decided.for_learning(installation, Period(since))
     orders = stored.as_history(installation, frame.drop("fields"))
     if orders.labels().count() < 2:
         raise BadInput(
@@ -166,9 +166,9 @@ def _refuse_if_orders_would_be(installation: Installation, model: "Model") -> No
     intake = Intake(model.manifest)
     at_fault: Counter[str] = Counter()
     for fields, decided_at, policy_version in recent.iter_rows():
-        zone = installation.zone_of(policy_version)
+        then = installation.policy_of(policy_version)
         try:
-            intake.read(orjson.loads(fields), zone, decided_at, needs_id=False)
+            intake.read(orjson.loads(fields), then, decided_at, needs_id=False)
         except LatecallError as error:
             at_fault.update({str(fault["loc"][0]) for fault in error.extras.get("errors", ())})
     if lacking := sorted(f for f, n in at_fault.items() if n > _TOLERATED_REFUSALS * recent.height):

@@ -1,12 +1,14 @@
 """The type of an order for one model: what validates /predict, and what /docs shows."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, NotRequired, cast
 
-from pydantic import ConfigDict, Field, GetPydanticSchema, with_config
+from pydantic import ConfigDict, Field, GetPydanticSchema, TypeAdapter, WrapValidator, with_config
 from pydantic_core import CoreSchema, core_schema
 from typing_extensions import TypedDict
 
 from app.domain import times
+from app.domain.costs import Price
 from app.domain.text import STORABLE
 from app.ml.registry.manifest import Manifest
 
@@ -49,6 +51,23 @@ Contact = Annotated[
     Field(max_length=32, description="For agents, such as name and phone. Never a feature"),
 ]
 
+
+@with_config(ConfigDict(extra="forbid", strict=True))
+class OwnPrices(TypedDict, total=False):
+    """The order's own prices. Those that are missing are the policy's."""
+
+    cost_fp: Price | None
+    cost_fn: Price | None
+    cost_tp: Price | None
+
+
+def _prices_or_plain_field(sent: Any, as_prices: Callable[[Any], Any]) -> Any:
+    """A business may have an ordinary field that is also called `costs`."""
+    return as_prices(sent) if isinstance(sent, dict) else _SCALAR.validate_python(sent)
+
+
+_SCALAR: TypeAdapter[Any] = TypeAdapter(Scalar)
+_Costs = Annotated[OwnPrices | None, WrapValidator(_prices_or_plain_field)]
 _TYPES: dict[str, Any] = {"number": Number | None, "category": Scalar, "time": Time | None}
 
 
@@ -57,6 +76,7 @@ def order_type(manifest: Manifest) -> Any:
         "order_id": NotRequired[OrderId | None],
         "ordered_at": NotRequired[Time | None],
         "promised_at": Time if manifest.needs_promise else NotRequired[Time | None],
+        "costs": NotRequired[_Costs],
         **{field.name: _TYPES[field.kind] for field in manifest.fields},
         "contact": NotRequired[Contact | None],
     }

@@ -13,8 +13,6 @@ from app.ml.reading.stored_json import stored_fields
 from app.services.shared.installation import Installation
 from app.store import periods, state
 
-DECISION = ("late_probability", "threshold", "alert", "held_back")
-
 
 def placed(
     installation: Installation, period: Period, columns: Sequence[str], *, live_only: bool
@@ -53,20 +51,6 @@ def as_history(
         frame = with_fields(frame, fields, zone)
     return History(
         frame, list(fields), zone, installation.state.conditions_watermark, from_database=True
-    )
-
-
-def for_learning(
-    installation: Installation, period: Period, *, live_only: bool = False
-) -> pl.DataFrame:
-    """The core columns, what is known of each decision, and the `fields` as stored."""
-    frame = placed(installation, period, ["order_id", *DECISION, "fields"], live_only=live_only)
-    return frame.drop_nulls("promised_at").select(
-        *CORE,
-        "_known_through",
-        "fields",
-        _probability="late_probability",
-        _alerted=pl.col("alert").fill_null(False),
     )
 
 

@@ -1,0 +1,33 @@
+"""Tracking events."""
+
+from collections.abc import Sequence
+
+import polars as pl
+from sqlalchemy import Connection, bindparam, delete, select
+
+from app.domain.events import EVENTS_SCHEMA
+from app.domain.period import Period
+from app.store import periods
+from app.store.engine import bulk
+from app.store.tables import tracking_events as events
+
+_COLUMNS = EVENTS_SCHEMA.names()
+
+
+def of_orders(connection: Connection, order_ids: Sequence[str]) -> pl.DataFrame:
+    rows = bulk.by_order_id(connection, events, _COLUMNS, order_ids)
+    return pl.DataFrame(list(map(tuple, rows)), EVENTS_SCHEMA, orient="row")
+
+
+def during(connection: Connection, period: Period) -> pl.DataFrame:
+    return pl.concat(periods.stretches(connection, select(events), events.c.at, period))
+
+
+def add(connection: Connection, new: pl.DataFrame) -> None:
+    bulk.append(connection, events, _COLUMNS, new.select(_COLUMNS).rows())
+
+
+def remove(connection: Connection, old: pl.DataFrame) -> None:
+    if old.height:
+        same = (column == bindparam(column.name) for column in events.c)
+        connection.execute(delete(events).where(*same), old.to_dicts())
