@@ -94,7 +94,7 @@ class Formats:
     def reason(self, reason: Reason) -> str:
         values = self._local(reason.values, value_is_number=reason.code == "field_number")
         if "field" in values:
-            clock = translated(words.CLOCK_FIELDS, self.language)
+            clock = translated(words.TABLES["CLOCK_FIELDS"], self.language)
             values["field"] = " / ".join(clock.get(n, n) for n in values["field"].split(" / "))
         return self._gettext(reasons.SENTENCES[reason.code]).format_map(values)
 

@@ -27,15 +27,19 @@ def choose(*wishes: str | None) -> Language:
 
 @cache
 def translations(language: Language) -> NullTranslations:
-    """Compiled in memory, so that the .po file is the only copy."""
+    """Compiled in memory, so that the .po files are the only copy."""
     if language == "en":
         return NullTranslations()
+    from babel.messages.catalog import Catalog
     from babel.messages.mofile import write_mo
     from babel.messages.pofile import read_po
 
-    compiled = BytesIO()
-    with (CATALOGUES / f"{language}.po").open("rb") as source:
-        write_mo(compiled, read_po(source))
+    catalogue = Catalog(language, charset="utf-8")
+    for path in sorted((CATALOGUES / language).glob("*.po")):
+        for message in read_po(BytesIO(path.read_bytes())):
+            if message.id:
+                catalogue[message.id] = message
+    write_mo(compiled := BytesIO(), catalogue)
     return GNUTranslations(BytesIO(compiled.getvalue()))
 
 

@@ -14,8 +14,6 @@ from app.domain import times
 TEMPLATES = Path(__file__).with_name("templates")
 STATIC = Path(__file__).with_name("static")
 
-_TABLES = ("STATES", "EVENTS", "COLUMNS", "POLICY", "RULES", "ROLES", "TOPICS", "DONE")
-
 
 def render(template: str, formats: Formats, **context: Any) -> str:
     return _environment(formats.language).get_template(template).render(f=formats, **context)
@@ -34,7 +32,11 @@ def _environment(language: Language) -> Environment:
     )
     catalogue = translations(language)
     environment.install_gettext_translations(catalogue, newstyle=True)  # type: ignore[attr-defined]
-    environment.globals |= {name: translated(getattr(words, name), language) for name in _TABLES}
+    environment.globals |= {
+        name: translated(table, language)
+        for name, table in words.TABLES.items()
+        if name != "FAILURES"
+    }
     environment.globals |= {
         "LANGUAGES": NAMES,
         "Axis": charts.Axis,

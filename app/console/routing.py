@@ -11,6 +11,7 @@ from starlette.requests import ClientDisconnect
 from app.api.problems import as_ours
 from app.console import protection, words
 from app.console.visit import Visit
+from app.console.words.settings import FAILURES
 from app.errors import LatecallError, Unauthenticated
 
 log = logging.getLogger(__name__)
@@ -58,9 +59,9 @@ def _failure(visit: Visit, cause: Exception) -> Response:
         return visit.go("sign-in", next=is_page and visit.here())
     if error.status == 500:
         log.error("unexpected error", exc_info=cause)
-    title, advice = words.FAILURES.get(error.status, words.FAILURES[500])
+    title, advice = FAILURES.get(error.status, FAILURES[500])
     at_fault = fields_at_fault(error)
-    rules = [name for name in at_fault if name in words.RULES]
+    rules = [name for name in at_fault if name in words.TABLES["RULES"]]
     # The services' own words are kept only where ours say less.
     says_more = error.status in (409, 413, 422) and not (rules and rules == at_fault)
     return visit.show(

@@ -142,7 +142,8 @@ def test_every_screen_suits_a_phone_in_vietnamese_and_in_the_dark(server, sign_i
 
 
 def test_a_link_signs_in_once_and_leaves_no_secret_in_the_address(server, sign_in):
-    token = sign_in_links.issue(server.business.installation, server.business.key("agent"))
+    key = server.business.key("agent")
+    token = sign_in_links.issue(server.business.installation, key)
     first, second = sign_in(server, None), sign_in(server, None)
     first.goto(f"/console/sign-in#once={token}", wait_until="commit")
     expect(first.locator("h1")).to_have_text("Who is calling?")

@@ -1,6 +1,7 @@
 """Everything that a person reads is in both languages."""
 
 import re
+from io import BytesIO
 
 from babel.messages.pofile import read_po
 
@@ -16,8 +17,8 @@ VIETNAMESE = Formats("vi", ZONE, "VND")
 
 
 def catalogue():
-    with (CATALOGUES / "vi.po").open("rb") as file:
-        return {entry.id: entry.string for entry in read_po(file) if entry.id and not entry.fuzzy}
+    files = (BytesIO(path.read_bytes()) for path in (CATALOGUES / "vi").glob("*.po"))
+    return {e.id: e.string for file in files for e in read_po(file) if e.id and not e.fuzzy}
 
 
 def test_the_catalogue_has_every_sentence_and_no_other():

@@ -55,7 +55,8 @@ def test_keys_for_systems_and_unknown_keys_cannot_sign_in(server):
 def test_a_session_of_a_system_key_opens_nothing(server):
     for role in ("checkout", "monitor"):
         client = server.client()
-        token = access.sign_in(server.business.installation, server.business.key(role))
+        key = server.business.key(role)
+        token = access.sign_in(server.business.installation, key)
         client.cookies["latecall_session"] = token
         assert {client.request(*route).status_code for route in GUARDED} == {403}
 
@@ -71,7 +72,7 @@ def test_every_form_needs_the_token_of_its_own_session(server):
 def test_another_site_cannot_post_even_the_sign_in(server):
     form = {"key": server.business.admin_key}
     for headers in (
-        {"Sec-Fetch-TheInstallation": "same-site"},
+        {"Sec-Fetch-Site": "same-site"},
         {"Origin": "http://elsewhere.invalid"},
     ):
         assert server.client().post("/console/sign-in", data=form, headers=headers).is_client_error
@@ -104,7 +105,8 @@ def test_a_session_ends_with_its_key_or_on_signing_out(server):
 
 def test_a_session_is_no_key_to_the_api_and_a_link_is_no_session(server):
     session = signed_in(server, server.business.admin_key).cookies["latecall_session"]
-    link = sign_in_links.issue(server.business.installation, server.business.key("ops"))
+    key = server.business.key("ops")
+    link = sign_in_links.issue(server.business.installation, key)
     client = server.client()
     assert client.get("/alerts", headers={"Cookie": f"latecall_session={session}"}).is_client_error
     assert client.get("/console/keys", headers={"Cookie": f"latecall_session={link}"}).is_redirect

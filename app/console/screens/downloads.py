@@ -74,6 +74,6 @@ async def _alerts(
 
 def _wording(visit: Visit) -> Wording:
     return Wording(
-        headers=translated(words.COLUMNS, visit.language),
-        states=translated(words.STATES, visit.language),
+        headers=translated(words.TABLES["COLUMNS"], visit.language),
+        states=translated(words.TABLES["STATES"], visit.language),
     )

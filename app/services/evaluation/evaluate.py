@@ -13,10 +13,12 @@ from pydantic_core import core_schema
 from app.domain import text, times
 from app.domain.costs import Costs, Price
 from app.domain.evaluation import Evaluation, Labelled, evaluate
+from app.domain.period import Period
 from app.domain.policy import Policy
 from app.errors import BadInput
 from app.files.table import Table
 from app.services.evaluation import scoring
+from app.services.shared import decided
 from app.services.shared.bodies import MOST_ROWS, Upload, UploadOptions, read_body
 from app.services.shared.installation import Installation
 from app.services.shared.order_schema import OrderId, one_of

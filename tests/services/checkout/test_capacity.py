@@ -89,7 +89,7 @@ def test_the_interval_of_the_effect_covers_a_known_one_95_times_in_100():
     order_ids, policy, covered = orders["order_id"].to_numpy(), Policy(control_share=0.2), []
     for seed in range(400):
         run = np.random.default_rng(seed).choice(would_alert, 600, replace=False)
-        alone = np.array([policy.leaves_alone(name, b"%d" % seed) for name in order_ids[run]])
+        alone = np.array([policy.in_control_group(name, b"%d" % seed) for name in order_ids[run]])
         low, high = intervals.of_difference(
             (late[run[alone]].sum(), alone.sum()),
             (late_if_alerted[run[~alone]].sum(), (~alone).sum()),

@@ -1,64 +1,6 @@
-"""What people read in place of the codes that the services use."""
+"""The words of the settings pages, and of failures on any page."""
 
 from app.console.language import N_
-
-STATES = {
-    "open": N_("Waiting"),
-    "claimed": N_("Being called"),
-    "resolved": N_("Done"),
-    "closed": N_("Closed"),
-    "reached": N_("Reached"),
-    "no_answer": N_("No answer"),
-    "dismissed": N_("No call needed"),
-    "delivered": N_("Delivered"),
-    "cancelled": N_("Cancelled"),
-    "attempts_exhausted": N_("Never answered"),
-    "expired": N_("Promise passed"),
-}
-
-EVENTS = STATES | {
-    "created": N_("Alert raised"),
-    "claimed": N_("Call taken"),
-    "renewed": N_("Kept for longer"),
-    "released": N_("Given back"),
-    "lease_expired": N_("Returned to the queue"),
-    "outcome_retracted": N_("Outcome taken back"),
-    "promise_moved": N_("Promise moved"),
-    "contact_changed": N_("Contact details changed"),
-}
-
-COLUMNS = {
-    "order_id": N_("Order"),
-    "name": N_("Customer"),
-    "phone": N_("Phone"),
-    "email": N_("E-mail"),
-    "address": N_("Address"),
-    "ordered_at": N_("Ordered"),
-    "promised_at": N_("Promised by"),
-    "late_probability": N_("Risk"),
-    "expected_saving": N_("Expected saving"),
-    "status": N_("Status"),
-    "result": N_("Result"),
-    "closed_reason": N_("Why it closed"),
-    "attempts": N_("Attempts"),
-    "agent": N_("Agent"),
-    "day": N_("Day"),
-    "orders": N_("Orders"),
-    "late": N_("Late"),
-    "pending": N_("Pending"),
-    "alerts": N_("Alerts"),
-    "tp": N_("Caught"),
-    "fp": N_("Needless calls"),
-    "fn": N_("Missed"),
-    "tn": N_("Rightly left alone"),
-    "precision": N_("Precision"),
-    "recall": N_("Recall"),
-    "cost": N_("Cost"),
-    "cost_with_no_model": N_("Cost with no model"),
-    "calls": N_("Calls made"),
-    "late_unwarned": N_("Late, and nobody was reached"),
-    "realised_cost": N_("Cost as the calls really went"),
-}
 
 POLICY = {
     "cost_fp": N_("A needless call"),
@@ -73,8 +15,10 @@ POLICY = {
     "retry_minutes": N_("Minutes before trying again"),
     "max_attempts": N_("Most attempts"),
     "contact_retention_days": N_("Days to keep contact details"),
+    "notice_minutes": N_("Notice, in minutes"),
+    "calling_hours": N_("Calling hours"),
+    "shadow": N_("Shadow"),
 }
-
 RULES = {
     "cost_fp": N_("An agent's time and a worried customer. Zero or more."),
     "cost_fn": N_("Must be more than a late order with a warning costs."),
@@ -88,41 +32,26 @@ RULES = {
     "retry_minutes": N_("From 0 to 10,080."),
     "max_attempts": N_("A whole number from 1 to 100."),
     "contact_retention_days": N_("From 0 to 3,650, counted from the outcome."),
-    "max_alerts_per_day": N_("A limit on calls a day needs the number of days in the file."),
-    "to": N_("The last day must not be before the first."),
     "url": N_("Give a full http or https address that is not link-local."),
     "events": N_("Choose at least one event."),
-    "retry_at": N_("Choose a date and a time to call back."),
-    "note": N_("A note holds at most 2,000 characters."),
 }
-
 ROLES = {
     "agent": N_("Agent"),
     "ops": N_("Operations"),
     "checkout": N_("Checkout"),
     "monitor": N_("Monitoring"),
 }
-
 TOPICS = {
     "alert.created": N_("An alert is raised"),
     "alert.updated": N_("An alert changes"),
     "health.changed": N_("The monitor's state changes"),
 }
-
-CLOCK_FIELDS = {"hour": N_("hour"), "weekday": N_("weekday")}
-
 DONE = {
-    "reached": N_("Recorded: the customer was reached."),
-    "no_answer": N_("Recorded: no answer."),
-    "dismissed": N_("Recorded: no call was needed."),
-    "released": N_("The call is back in the queue."),
-    "nothing": N_("No call is ready just now."),
     "policy": N_("The new policy is in force."),
     "activated": N_("The model is now active."),
     "revoked": N_("The key is revoked, and everyone who used it is signed out."),
     "unsubscribed": N_("The webhook is deleted."),
 }
-
 FAILURES = {
     403: (N_("This is not open to you"), N_("Your key's role does not include this page.")),
     404: (N_("Nothing is here"), N_("Check the address, or search for the order.")),
