@@ -22,8 +22,10 @@ from app.services.models import train
 from app.services.outcomes import recording
 from app.services.shared.installation import Installation
 from app.settings import Settings
-from app.store import state, tables
+from app.store import state
 from app.store.engine import bulk
+from app.store.tables import calls as call_tables
+from app.store.tables import orders as order_tables
 from benchmarks.servers import Deployment
 
 WEEKS = 52
@@ -67,7 +69,7 @@ def describe(deployment: Deployment) -> str:
     with opened(deployment) as installation, installation.database.read() as connection:
         orders, alerts = (
             connection.scalar(select(func.max(table.c.id)))
-            for table in (tables.orders, tables.alerts)
+            for table in (order_tables.orders, call_tables.alerts)
         )
         version = ".".join(map(str, connection.dialect.server_version_info or ()))
     name = "SQLite" if installation.database.is_sqlite else "PostgreSQL"
@@ -197,9 +199,9 @@ def _store(connection: Connection, installation: Installation, orders: pl.DataFr
         worked.select(order, at=called_at, action="result", agent="caller", note=note),
         alerts.filter(closed).select(order, at="updated_at", action="closed_reason"),
     ]
-    _append(connection, tables.orders, orders)
-    _append(connection, tables.alerts, alerts)
-    _append(connection, tables.alert_events, pl.concat(events, how="diagonal").sort("at"))
+    _append(connection, order_tables.orders, orders)
+    _append(connection, call_tables.alerts, alerts)
+    _append(connection, call_tables.alert_events, pl.concat(events, how="diagonal").sort("at"))
 
 
 def _append(connection: Connection, table: Table, frame: pl.DataFrame) -> None:

@@ -5,7 +5,8 @@ from datetime import date
 from hashlib import blake2b
 from typing import Annotated, Any, Self, cast
 
-from pydantic import ConfigDict, Discriminator, Field, Tag, ValidationError
+import phonenumbers
+from pydantic import AfterValidator, ConfigDict, Discriminator, Field, Tag, ValidationError
 
 from app.domain.costs import Costs, Probability
 from app.domain.hours import WEEKDAYS, CallingHours, Week, WeekHours
@@ -20,6 +21,12 @@ _Capacity = Annotated[
     Annotated[_Calls, Tag("every day")] | Annotated[Week[_Calls], Tag("by weekday")],
     Discriminator(lambda sent: "by weekday" if isinstance(sent, dict) else "every day"),
 ]
+
+
+def _known_country(code: str) -> str:
+    if code.upper() not in phonenumbers.SUPPORTED_REGIONS:
+        raise ValueError("must be a country's two letters, such as VN")
+    return code.upper()
 
 
 class Policy(Costs):
@@ -41,6 +48,9 @@ class Policy(Costs):
         default=0, ge=0, le=1, description="The share of would-be alerts that is left alone"
     )
     timezone: TimeZone = "Asia/Ho_Chi_Minh"
+    country: Annotated[str, AfterValidator(_known_country)] | None = Field(
+        default=None, description="Of phone numbers with no prefix, such as VN. Null: by time zone"
+    )
     lease_minutes: float = Field(default=10, gt=0, le=24 * 60)
     retry_minutes: float = Field(default=15, ge=0, le=7 * 24 * 60)
     max_attempts: int = Field(default=3, ge=1, le=100)

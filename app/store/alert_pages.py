@@ -13,7 +13,8 @@ from app.domain.period import Period
 from app.domain.times import Instant
 from app.store.alerts import COLUMNS, DEADLINE
 from app.store.periods import within
-from app.store.tables import alerts, orders
+from app.store.tables.calls import alerts
+from app.store.tables.orders import orders
 
 Sort: TypeAlias = Literal[
     "created_at", "-created_at", "updated_at", "promised_at", "expected_saving"

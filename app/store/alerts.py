@@ -18,15 +18,15 @@ from sqlalchemy import (
 
 from app.domain.alerts import IN_QUEUE, Alert, AlertEvent, Status
 from app.domain.times import Instant
-from app.store import tables
 from app.store.engine import bulk
-from app.store.tables import alert_events, alerts
+from app.store.tables import calls
+from app.store.tables.calls import alert_events, alerts
 
 COLUMNS = tuple(field.name for field in fields(Alert))
 _values = attrgetter(*COLUMNS)
 _SELECT = select(*alerts.c[*COLUMNS])
 _IN_QUEUE = alerts.c.status.in_(IN_QUEUE)
-DEADLINE = literal_column(tables.DEADLINE, BigInteger)
+DEADLINE = literal_column(calls.DEADLINE, BigInteger)
 
 # Every call to the queue runs this query, and building it would take longer than that.
 _NOW, _LEASE = bindparam("now", type_=BigInteger), alerts.c.lease_expires_at

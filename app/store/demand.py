@@ -11,7 +11,7 @@ from app.domain.period import Period
 from app.domain.times import Instant
 from app.store.orders import prices_of
 from app.store.periods import LIVE, within
-from app.store.tables import final_decisions, orders
+from app.store.tables.orders import final_decisions, orders
 
 _AT_CHECKOUT = orders.c.watch.is_(None) & (orders.c.alert | orders.c.held_back.is_not(None))
 

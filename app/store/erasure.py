@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from sqlalchemy import Connection, func, select, update
 
 from app.domain.times import Instant
-from app.store.tables import alert_events, alerts, orders
+from app.store.tables.calls import alert_events, alerts
+from app.store.tables.orders import orders
 
 
 def erase(connection: Connection, order_ids: Sequence[str]) -> None:

@@ -9,7 +9,7 @@ from app.domain.events import EVENTS_SCHEMA
 from app.domain.period import Period
 from app.store import periods
 from app.store.engine import bulk
-from app.store.tables import tracking_events as events
+from app.store.tables.orders import tracking_events as events
 
 _COLUMNS = EVENTS_SCHEMA.names()
 

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, delete, insert, select
 from app.domain.access import Caller, Role
 from app.domain.times import Instant, Timestamp
 from app.store import state
-from app.store.tables import keys, sessions
+from app.store.tables.installation import keys, sessions
 
 
 @dataclass(frozen=True)

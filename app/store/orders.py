@@ -13,7 +13,7 @@ from app.domain.orders import Order
 from app.domain.outcomes import Outcome
 from app.domain.times import Instant
 from app.store.engine import bulk
-from app.store.tables import orders
+from app.store.tables.orders import orders
 
 _DECISION = (
     "order_id",

@@ -7,7 +7,7 @@ import polars as pl
 from sqlalchemy import Connection
 
 from app.store.engine import bulk
-from app.store.tables import orders
+from app.store.tables.orders import orders
 
 _KNOWN = (
     "order_id",

@@ -9,7 +9,8 @@ from sqlalchemy import ColumnElement, Connection, Select, func, select
 from app.domain.period import Period
 from app.domain.times import Instant
 from app.store.engine import bulk
-from app.store.tables import alerts, orders
+from app.store.tables.calls import alerts
+from app.store.tables.orders import orders
 
 _TIMES = ("ordered_at", "promised_at", "delivered_at", "cancelled_at")
 _LATENESS = (*_TIMES, "known_through", "moved_by_customer_at")

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, delete, insert, select
 from app.domain.policy import Policy
 from app.domain.times import Instant
 from app.store import state
-from app.store.tables import policies
+from app.store.tables.installation import policies
 
 
 @dataclass(frozen=True)

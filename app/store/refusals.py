@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from sqlalchemy import Connection, delete, func, insert, select, update
 
 from app.domain.times import DAY, HOUR, Instant
-from app.store.tables import refusals
+from app.store.tables.orders import refusals
 
 
 def add(connection: Connection, counts: Mapping[str, int], now: Instant) -> None:

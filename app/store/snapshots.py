@@ -3,7 +3,7 @@
 from sqlalchemy import Connection, delete, insert, select
 
 from app.domain.times import Instant
-from app.store.tables import snapshots
+from app.store.tables.orders import snapshots
 
 _KEPT = 500
 

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, Row, func, insert, select, update
 
 from app.domain.times import Instant
 from app.store.engine.database import run
-from app.store.tables import activations, state
+from app.store.tables.installation import activations, state
 
 
 def revision(connection: Connection) -> tuple[int, Instant | None]:

@@ -15,7 +15,7 @@ from app.domain.times import Instant
 from app.store import periods
 from app.store.engine import bulk
 from app.store.orders import Watch
-from app.store.tables import final_decisions, orders
+from app.store.tables.orders import final_decisions, orders
 
 _DECISION = (
     "order_id",

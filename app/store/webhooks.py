@@ -10,7 +10,7 @@ from app.domain.times import Instant
 from app.domain.webhooks import Webhook
 from app.store import state
 from app.store.engine import bulk
-from app.store.tables import outbox, webhooks
+from app.store.tables.webhooks import outbox, webhooks
 
 
 class Message(NamedTuple):

@@ -8,9 +8,10 @@ import pytest
 
 from app.domain.alerts import Alert, Status
 from app.domain.period import Period
-from app.store import alert_pages, alerts, periods, tables
+from app.store import alert_pages, alerts, periods
 from app.store.alert_pages import Search, Sort
 from app.store.engine import bulk
+from app.store.tables import orders as order_tables
 
 # Python's sort is stable, so ties stay in the order of creation, or its reverse.
 KEYS = {
@@ -40,7 +41,7 @@ def stored(new_business):
     with database.write() as connection:
         alerts.add(connection, [alerts.Raised(alert, None, b"") for alert in made])
         rows = [(alert.order_id, alert.ordered_at) for alert in made]
-        bulk.append(connection, tables.orders, ["order_id", "ordered_at"], rows)
+        bulk.append(connection, order_tables.orders, ["order_id", "ordered_at"], rows)
     with database.read() as connection:
         yield connection, made
 

@@ -17,6 +17,7 @@ POLICY = {
     "contact_retention_days": N_("Days to keep contact details"),
     "notice_minutes": N_("Notice, in minutes"),
     "calling_hours": N_("Calling hours"),
+    "country": N_("Country of phone numbers"),
     "shadow": N_("Shadow"),
 }
 RULES = {

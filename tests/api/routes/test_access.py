@@ -7,7 +7,7 @@ from fastapi.routing import iter_route_contexts
 from app.bootstrap import Runtime
 from app.domain.access import Role
 from app.main import create_api
-from app.store.tables import metadata
+from app.store.tables.base import metadata
 from tests.support.installations import eventually
 from tests.support.orders import safe
 from tests.support.wire import problem

@@ -5,7 +5,7 @@ from sqlalchemy import inspect
 
 from app.store.engine import upgrade
 from app.store.engine.database import Database
-from app.store.tables import metadata
+from app.store.tables.base import metadata
 
 # Alembic's own comparison passes over checks, and over indexes' conditions and expressions.
 INDEXES = {

@@ -1,0 +1,1 @@
+"""The schema. Every time is an instant: UTC microseconds in a BIGINT."""

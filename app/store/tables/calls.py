@@ -1,0 +1,68 @@
+"""The call queue."""
+
+from sqlalchemy import (
+    BigInteger,
+    CheckConstraint,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    Table,
+    Text,
+    text,
+)
+
+from app.store.tables.base import Serial, metadata, partial_index
+
+# An alert with no promise comes last. A query uses the index only if it has this very expression.
+DEADLINE = f"coalesce(promised_at, {2**62})"
+
+alerts = Table(
+    "alerts",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("order_id", Text, nullable=False, unique=True),
+    Column("late_probability", Double, nullable=False),
+    Column("expected_saving", Double, nullable=False),
+    Column("ordered_at", BigInteger, nullable=False),
+    Column("promised_at", BigInteger),
+    Column("created_at", BigInteger, nullable=False),
+    Column("updated_at", BigInteger, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("agent", Text),
+    Column("lease_expires_at", BigInteger),
+    Column("retry_at", BigInteger),
+    Column("attempts", Integer, nullable=False),
+    Column("result", Text),
+    Column("closed_reason", Text),
+    Column("phone", Text),
+    # The model's inputs at checkout, which the reasons explain. Empty for a later alert.
+    Column("features", LargeBinary, nullable=False),
+    CheckConstraint(
+        "(status = 'claimed') = (lease_expires_at IS NOT NULL)", name="claimed_means_leased"
+    ),
+    Index("alerts_by_time", "ordered_at", "id"),
+    Index("alerts_by_change", "updated_at", "id"),
+    # Status first: checkout and the queue then touch only the small part that is open.
+    Index("alerts_by_saving", "status", "expected_saving", "id"),
+    Index("alerts_by_promise", "status", text(DEADLINE), "id"),
+    partial_index("alerts_by_lease", "lease_expires_at", where="lease_expires_at IS NOT NULL"),
+    partial_index("alerts_by_agent", "agent", "id", where="agent IS NOT NULL"),
+    partial_index("alerts_by_phone", "phone", where="phone IS NOT NULL"),
+)
+
+alert_events = Table(
+    "alert_events",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("order_id", Text, nullable=False),
+    # Its order's, so that notes old enough to erase are found without reading the newer ones.
+    Column("ordered_at", BigInteger, nullable=False),
+    Column("at", BigInteger, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("agent", Text),
+    Column("note", Text),
+    Index("events_by_order", "order_id"),
+    partial_index("events_with_note", "ordered_at", where="note IS NOT NULL"),
+)

@@ -1,0 +1,70 @@
+"""The installation's own state, policy and keys."""
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    CheckConstraint,
+    Column,
+    Integer,
+    LargeBinary,
+    Table,
+    Text,
+)
+
+from app.store.tables.base import Serial, metadata
+
+state = Table(
+    "state",
+    metadata,
+    Column("id", Integer, CheckConstraint("id = 1", name="one_row"), primary_key=True),
+    # Rises with every change that other processes must follow.
+    Column("revision", BigInteger, nullable=False),
+    Column("salt", LargeBinary, nullable=False),
+    Column("watermark", BigInteger),
+    # How far it moved last time: the feed's rhythm, by which the monitor judges its silence.
+    Column("watermark_stride", BigInteger),
+    Column("latest_outcome", BigInteger),
+    Column("history_watermark", BigInteger),
+    # The outcome feed has spoken of imported orders, so its silence about them means something.
+    Column("history_followed", Boolean, nullable=False),
+    Column("health", Text, nullable=False),
+    Column("health_checked_at", BigInteger, nullable=False),
+    Column("events_watermark", BigInteger),
+    # The policy version that every watched order's `look_at` follows.
+    Column("scheduled_under", Integer),
+)
+
+policies = Table(
+    "policies",
+    metadata,
+    Column("version", Integer, primary_key=True, autoincrement=False),
+    Column("policy", Text, nullable=False),
+    Column("changed_by", Text, nullable=False),
+    Column("changed_at", BigInteger, nullable=False),
+)
+
+keys = Table(
+    "keys",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("role", Text, nullable=False),
+    Column("fingerprint", Text, nullable=False, unique=True),
+    Column("created_at", BigInteger, nullable=False),
+)
+
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("fingerprint", Text, primary_key=True),
+    Column("key_fingerprint", Text, nullable=False),
+    Column("expires_at", BigInteger, nullable=False),
+)
+
+activations = Table(
+    "activations",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("model_version", Text, nullable=False),
+    Column("activated_by", Text, nullable=False),
+    Column("activated_at", BigInteger, nullable=False),
+)
