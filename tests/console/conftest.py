@@ -3,6 +3,8 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.console.visitors import signed_in
+
 expect.set_options(timeout=60_000)
 
 
@@ -43,3 +45,8 @@ def sign_in(browser):
     for context in contexts:
         context.close()
     assert faults == []
+
+
+@pytest.fixture
+def ops(server):
+    return signed_in(server, server.business.admin_key)

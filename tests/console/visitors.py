@@ -1,12 +1,15 @@
 """Signed-in visitors without a browser, and orders for them to see."""
 
+import html
 import re
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 
 from tests.support import orders
 
 on_sqlite = pytest.mark.parametrize("new_business", ["sqlite"], indirect=True)
+PHONE = {"viewport": {"width": 375, "height": 740}, "color_scheme": "dark", "locale": "vi-VN"}
 
 
 def signed_in(server, key, *, name=None):
@@ -39,3 +42,20 @@ def live_a_day(server):
     server.ops.post("/predict/batch", json={"orders": placed}).raise_for_status()
     known = {"outcomes": outcomes, "complete_through": orders.at(0)}
     server.ops.post("/outcomes", json=known).raise_for_status()
+
+
+def field(page, name):
+    return html.unescape(re.search(rf'name="{name}" value="([^"]*)"', page.text)[1])
+
+
+def assert_usable(page):
+    """Accessible, and no wider than the screen."""
+    # Axe would fetch the style sheets itself, which the policy forbids.
+    results = Axe().run(page, options={"resultTypes": ["violations"], "preload": False})
+    assert results.violations_count == 0, results.generate_report()
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), page.url
+
+
+def press(page, key):
+    with page.expect_navigation():
+        page.keyboard.press(key)
