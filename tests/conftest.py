@@ -78,7 +78,7 @@ def clock(tmp_path_factory, monkeypatch):
 
 @pytest.fixture(scope="session")
 def made_once(tmp_path_factory):
-    """`made_once(name, make)` gives a folder that `make(folder)` has filled once for all workers."""
+    """`made_once(name, make)` gives a folder that `make(folder)` filled once for all workers."""
     base = tmp_path_factory.getbasetemp()
     base = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
 
