@@ -172,7 +172,10 @@ def test_callers_that_stall_or_dribble_are_sent_away_and_delay_nobody(server, ap
 
         patient = connect().post("/predict", safe())
         assert patient.answer().status_code == 200
-        silent = connect()
+        unused = connect()
+        refused_early = connect().head("/nowhere", length=2)
+        assert refused_early.answer().status_code == 404
+        refused_early.send(b"{}")
         stalled = [connect().head(path, length=1000).send(b"{") for path in BODY_LIMITS]
         slow_bodies = [connect().head(path, length=60_000) for path in BODY_LIMITS]
         slow_head = connect().send(b"POST /predict HTTP/1.1\r\nx-padding: ")
@@ -187,8 +190,9 @@ def test_callers_that_stall_or_dribble_are_sent_away_and_delay_nobody(server, ap
             for wire in (slow_head, refused):
                 with suppress(ConnectionError):
                     wire.send(b".")
-            return all(wire.is_closed() for wire in (silent, slow_head, refused))
+            return all(wire.is_closed() for wire in (slow_head, refused))
 
         eventually(all_are_gone, seconds=60)
         assert {problem(wire.answer()) for wire in stalled + slow_bodies} == {"request-too-slow"}
-        assert patient.post("/predict", safe()).answer().status_code == 200
+        for idle in (patient, unused, refused_early):
+            assert idle.post("/predict", safe()).answer().status_code == 200

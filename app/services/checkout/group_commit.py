@@ -17,8 +17,9 @@ Result = TypeVar("Result")
 
 MOST_JOBS_WAITING = 512
 _MOST_ORDERS_WAITING = 20_000
-# From a request's bytes to its job: read, gathered, submitted.
-_TURNS_TO_SUBMIT = 3
+# It takes this many turns of the event loop for an answer to be sent, and for the caller's next
+# request to become a job. Waiting for fewer makes the groups smaller, and checkout slower.
+_TURNS_TO_SUBMIT = 7
 _ENOUGH_ORDERS = 128
 
 

@@ -92,11 +92,11 @@ def test_only_the_key_itself_as_a_bearer_token_gets_in(server):
             assert answer.headers["www-authenticate"] == "Bearer"
 
 
-def test_a_revoked_key_stops_working_on_the_express_lane_too(server):
+def test_a_revoked_key_stops_working_at_the_express_endpoint_too(server):
     business = server.business
     key = business.json("keys", "create", "--role=checkout", "--name=old shop")["key"]
     client = server.client(key)
-    # The first request tells the server of the key, and the second takes the lane.
+    # The first request tells the server of the key, and the second skips the route.
     assert [client.post("/predict", json=safe()).status_code for _ in range(2)] == [200, 200]
     business.run("keys", "revoke", "old shop")
     eventually(lambda: client.post("/predict", json=safe()).status_code == 401)
