@@ -8,7 +8,7 @@ from axe_playwright_python.sync_playwright import Axe
 
 from tests.support import orders
 
-on_sqlite = pytest.mark.parametrize("new_business", ["sqlite"], indirect=True)
+on_sqlite = pytest.mark.parametrize("database_kind", ["sqlite"], indirect=True)
 PHONE = {"viewport": {"width": 375, "height": 740}, "color_scheme": "dark", "locale": "vi-VN"}
 
 
