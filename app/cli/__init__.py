@@ -9,7 +9,7 @@ import sys
 
 import typer
 
-from app.cli import admin, learning, serving
+from app.cli import admin, evaluating, learning, serving
 from app.errors import LatecallError
 
 cli = typer.Typer(
@@ -24,7 +24,7 @@ for command in (
     serving.serve,
     learning.train,
     learning.score,
-    learning.evaluate,
+    evaluating.evaluate,
     learning.backtest,
     learning.replay,
     admin.backup,

@@ -57,17 +57,17 @@ def compare_models(
     as_json: o.Json = False,
 ) -> None:
     """Which would have cost less, on stored orders that neither was trained on."""
-    from app.cli import show
-    from app.services.models import versions
+    from app.cli import show, show_figures
+    from app.services.models import comparison, versions
 
     installation = o.installation()
-    compared = versions.compare(installation, a, b)
+    compared = comparison.compare(installation, a, b)
     if activate and compared.cheaper == compared.b:
         versions.activate(installation, compared.b, by=o.user())
         installation = installation.refreshed()
     if as_json:
         return show.document({**vars(compared), "active": installation.state.model_version})
-    return show.comparison(compared, active=installation.state.model_version)
+    return show_figures.comparison(compared, active=installation.state.model_version)
 
 
 @models.command("activate")

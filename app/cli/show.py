@@ -14,7 +14,7 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
 from app.domain import times
-from app.domain.evaluation import Evaluation, Row
+from app.domain.evaluation import Row
 from app.services.shared.installation import Installation
 from app.services.shared.order_schema import example_order
 from app.store.keys import Key
@@ -22,13 +22,14 @@ from app.store.keys import Key
 if TYPE_CHECKING:
     from app.services.models.backtest import Backtest
     from app.services.models.train import Trained
-    from app.services.models.versions import Compared, ModelSummary
+    from app.services.models.versions import ModelSummary
 
-_NAMES = {
+ROW_NAMES = {
     "model": "this model",
     "textbook": "textbook logistic",
     "never_alert": "never alert",
     "always_alert": "always alert",
+    "alert_all_open": "alert all still open",
 }
 
 
@@ -72,7 +73,7 @@ def trained(installation: Installation, result: "Trained", *, as_json: bool) -> 
             | manifest.model_dump(include=told)
             | {"cancelled": result.cancelled, "candidates": result.candidates, "warnings": notes}
         )
-    _table(
+    print_table(
         ["column", "read as", "why"],
         [(column.name, column.read_as or "left out", column.why) for column in manifest.columns],
         numbers_from=3,
@@ -84,7 +85,7 @@ def trained(installation: Installation, result: "Trained", *, as_json: bool) -> 
     if held_out := manifest.validation:
         since = f" from {_day(held_out.since, manifest.timezone)}" if held_out.since else ""
         say(f"\nOn the last {held_out.orders:,} orders{since}, held out from training:")
-        _rows({_NAMES[name]: row for name, row in held_out.rows.items()}, held_out.currency)
+        print_rows({ROW_NAMES[name]: row for name, row in held_out.rows.items()}, held_out.currency)
     return next_step(installation, manifest.version)
 
 
@@ -95,38 +96,17 @@ def next_step(installation: Installation, version: str) -> None:
         say(f"Model {version} is saved. To serve it: latecall models activate {version}")
 
 
-def evaluation(result: Evaluation) -> None:
-    warnings(result.warnings)
-    say(f"{result.orders:,} orders, {result.late:,} late; {result.pending:,} not yet due or known.")
-    rows: dict[str, Row] = {
-        "as decided" if result.threshold is None else f"at {result.threshold:.4g}": result
-    }
-    for row in result.candidates:
-        if row.threshold != result.threshold:
-            rows[f"at {row.threshold:.4g}"] = row
-    if result.optimum:
-        rows[f"optimum, {result.optimum.threshold:.4g}"] = result.optimum
-    rows |= {_NAMES[name]: row for name, row in result.baselines}
-    _rows(rows, result.costs.currency)
-    if best := result.recommended:
-        say(f"Recommended: {best.threshold:.4g}, at {_money(best.cost)} {result.costs.currency}.")
-    elif result.candidates:
-        say(f"No candidate stays within {result.max_alerts:,} alerts.")
-    if result.optimum:
-        say("The optimum was found on this same batch, so it is optimistic.")
-
-
 def backtest(result: "Backtest") -> None:
     warnings(result.warnings)
     periods: list[tuple[str, Any]] = [*((m.month, m) for m in result.months), ("pooled", result)]
     ours = ["orders", "late", "alerts", "cost", "saving", "AUC"]
-    _table(
+    print_table(
         ["month", *ours, "textbook", "its AUC", "no model"],
         [
             (
-                name, f"{e.orders:,}", f"{e.late:,}", f"{e.alerts:,}", _money(e.cost),
-                _share(e.saving), _auc(e.roc_auc), _share(e.logistic.saving),
-                _auc(e.logistic.roc_auc), _money(min(row.cost for _, row in e.baselines)),
+                name, f"{e.orders:,}", f"{e.late:,}", f"{e.alerts:,}", money(e.cost),
+                percent(e.saving), _auc(e.roc_auc), percent(e.logistic.saving),
+                _auc(e.logistic.roc_auc), money(e.baselines.with_no_model.cost),
             )
             for name, e in periods
         ],
@@ -135,12 +115,12 @@ def backtest(result: "Backtest") -> None:
 
 
 def models(found: Sequence["ModelSummary"]) -> None:
-    _table(
+    print_table(
         ["version", "", "from", "orders", "held-out saving", "AUC"],
         [
             (
                 m.version, "active" if m.active else "", m.source or m.problem or "",
-                f"{m.orders or 0:,}", _share(m.saving), _auc(m.roc_auc),
+                f"{m.orders or 0:,}", percent(m.saving), _auc(m.roc_auc),
             )
             for m in found
         ],
@@ -148,20 +128,9 @@ def models(found: Sequence["ModelSummary"]) -> None:
     )  # fmt: skip
 
 
-def comparison(result: "Compared", *, active: str | None) -> None:
-    warnings(result.warnings)
-    say(f"On {result.orders:,} orders from {result.since}, which neither was trained on:")
-    costs = [("A", result.a, _money(result.cost_a)), ("B", result.b, _money(result.cost_b))]
-    _table(["", "version", f"cost, {result.currency}"], costs, numbers_from=2)
-    low, high = map(_money, result.interval)
-    say(f"B less A: {_money(result.difference)} (95% interval: {low} to {high}).")
-    say(f"{result.cheaper} is cheaper." if result.cheaper else "The data cannot tell them apart.")
-    say(f"Model {active} is active.")
-
-
 def keys(found: Sequence[Key]) -> None:
     rows = [(key.name, key.role, times.to_text(key.created_at)[:10]) for key in found]
-    _table(["name", "role", "created"], rows, numbers_from=3)
+    print_table(["name", "role", "created"], rows, numbers_from=3)
 
 
 def demo(installation: Installation, url: str, key: str, sign_in_token: str) -> None:
@@ -180,13 +149,13 @@ def _is_active(installation: Installation, version: str) -> bool:
     return installation.state.model_version == version
 
 
-def _rows(rows: Mapping[str, Row], currency: str) -> None:
-    _table(
+def print_rows(rows: Mapping[str, Row], currency: str) -> None:
+    print_table(
         ["", "tp", "fp", "fn", "tn", "precision", "recall", f"cost, {currency}", "saving"],
         [
             (
-                name, *(f"{count:,}" for _, count in row.confusion), _share(row.precision),
-                _share(row.recall), _money(row.cost), _share(row.saving),
+                name, *(f"{count:,}" for _, count in row.confusion), percent(row.precision),
+                percent(row.recall), money(row.cost), percent(row.saving),
             )
             for name, row in rows.items()
         ],
@@ -194,7 +163,9 @@ def _rows(rows: Mapping[str, Row], currency: str) -> None:
     say("tp: late, alerted. fp: a needless call. fn: late, unwarned. tn: on time, no alert.")
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]], numbers_from: int = 1) -> None:
+def print_table(
+    header: Sequence[str], rows: Iterable[Sequence[str]], numbers_from: int = 1
+) -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     for n, name in enumerate(header):
         table.add_column(name, justify="left" if n < numbers_from else "right", overflow="fold")
@@ -210,11 +181,11 @@ def _day(instant: times.Instant, zone: str) -> str:
     return times.local_day(instant, zone).isoformat()
 
 
-def _money(amount: float) -> str:
+def money(amount: float) -> str:
     return f"{amount:,.2f}".removesuffix(".00")
 
 
-def _share(share: float | None) -> str:
+def percent(share: float | None) -> str:
     return "–" if share is None else f"{share:.1%}"
 
 

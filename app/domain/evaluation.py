@@ -33,6 +33,16 @@ class Row(BaseModel):
 class Baselines(BaseModel):
     never_alert: Row
     always_alert: Row
+    alert_all_open: Row | None = Field(
+        default=None,
+        exclude_if=lambda row: row is None,
+        description="With a notice: alert on every order that is still open at its decision time",
+    )
+
+    @property
+    def with_no_model(self) -> Row:
+        """The row that `saving` is measured against."""
+        return min(self.never_alert, self.always_alert, key=lambda row: row.cost)
 
 
 class Intervals(BaseModel):
@@ -74,6 +84,8 @@ class Labelled:
     y_true: NDArray[np.bool_]
     y_pred: NDArray[np.bool_] | None = None
     y_score: NDArray[np.float64] | None = None
+    y_open: NDArray[np.bool_] | None = None
+    """Whether each order was still open at its decision time."""
 
     @cached_property
     def late(self) -> int:
@@ -119,6 +131,8 @@ def evaluate(
     decided = [part.decided(threshold) for part in parts]
     top = batch.row(threshold, decided)
     squares = sum(p.sum_of_squared_costs(*d) for p, d in zip(parts, decided, strict=True))
+    cells = [Confusion.of(y_true=p.y_true, y_pred=p.y_open) for p in parts if p.y_open is not None]
+    all_open = [(each.tp, each.fp) for each in cells]
     scored = all(part.y_score is not None for part in parts)
     return Evaluation(
         **dict(top),
@@ -130,7 +144,9 @@ def evaluate(
         max_alerts=max_alerts,
         costs=parts[-1].costs,
         baselines=Baselines(
-            never_alert=batch.row(None, batch.never), always_alert=batch.row(0, batch.always)
+            never_alert=batch.row(None, batch.never),
+            always_alert=batch.row(0, batch.always),
+            alert_all_open=batch.row(None, all_open) if all_open else None,
         ),
         intervals=Intervals(
             precision=intervals.of_share(top.confusion.tp, top.alerts),

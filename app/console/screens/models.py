@@ -9,7 +9,7 @@ from app.console.routing import new_router
 from app.console.visit import Ops
 from app.domain.text import Name
 from app.errors import BadInput, ModelRefused
-from app.services.models import versions
+from app.services.models import comparison, versions
 
 router = new_router()
 
@@ -25,7 +25,7 @@ def models_page(visit: Ops) -> Response:
 @router.get("/models/compare")
 async def compare(visit: Ops, a: Annotated[Name, Query()], b: Annotated[Name, Query()]) -> Response:
     try:
-        compared = await visit.runtime.workers.run(versions.compare, a, b)
+        compared = await visit.runtime.workers.run(comparison.compare, a, b)
     except BadInput as error:
         return visit.show("comparison.html", status=error.status, compared=None, why=error.detail)
     return visit.show("comparison.html", compared=compared)

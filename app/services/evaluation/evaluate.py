@@ -196,7 +196,9 @@ def parts_of(labelled: pl.DataFrame, prices: Sequence[Costs]) -> list[Labelled]:
     parts = []
     for n, costs in enumerate(prices):
         theirs = labelled.filter(prices=n) if len(prices) > 1 else labelled
-        arrays = {each.name: each.to_numpy() for each in theirs.select("^y_(true|pred|score)$")}
+        arrays = {
+            each.name: each.to_numpy() for each in theirs.select("^y_(true|pred|score|open)$")
+        }
         parts.append(Labelled(costs=costs, **arrays))
     return parts
 

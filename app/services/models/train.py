@@ -134,7 +134,7 @@ def _validation(held_out: pl.DataFrame, policy: Policy) -> Validation:
         currency=policy.currency,
         roc_auc=model.roc_auc,
         textbook_roc_auc=textbook.roc_auc,
-        rows={"model": model, "textbook": textbook, **dict(model.baselines)},
+        rows={"model": model, "textbook": textbook} | {n: row for n, row in model.baselines if row},
     )
 
 
