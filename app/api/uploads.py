@@ -66,8 +66,8 @@ def _fields(form: FormData) -> dict[str, Any]:
         for name, value in form.items()
         if name != "file"
     }
-    if "column" in fields:
-        fields["column"] = [rename for rename in form.getlist("column") if rename]
+    for name in fields.keys() & {"column", "category"}:
+        fields[name] = [value for value in form.getlist(name) if value]
     if fields.get("thresholds"):
         fields["thresholds"] = split_list(form.getlist("thresholds"))
     return fields

@@ -45,6 +45,14 @@ def _file_options(
     skip_bad_rows: Annotated[
         bool, option("Count bad rows, in place of stopping.", "--skip-bad-rows")
     ] = False,
+    category: Annotated[
+        list[str] | None,
+        option("Read a column as a category, whatever its name. Repeatable.", metavar="COLUMN"),
+    ] = None,
+    durations: Annotated[
+        Literal["minutes", "hours", "days"] | None,
+        option("promised_at and delivered_at hold the time since ordered_at."),
+    ] = None,
 ) -> None:
     """Only its signature is used."""
 

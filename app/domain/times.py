@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
 from functools import cache, lru_cache
 from typing import Annotated, TypeAlias
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo, available_timezones, reset_tzpath
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,10 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 # Every zone changes its offset on a quarter hour.
 _QUARTER = 15 * MINUTE
+
+# Zone data comes from the tzdata package alone. The operating system's copy may be older, and may
+# differ between the machine that trains a model and the one that serves it.
+reset_tzpath(())
 
 
 def now() -> Instant:
@@ -46,7 +50,11 @@ def to_instant(moment: datetime, zone: str) -> Instant:
     """
     if moment.tzinfo is not None:
         return (moment - _EPOCH) // _MICROSECOND
-    wall = (moment.replace(tzinfo=UTC) - _EPOCH) // _MICROSECOND
+    return from_wall_clock((moment.replace(tzinfo=UTC) - _EPOCH) // _MICROSECOND, zone)
+
+
+def from_wall_clock(wall: int, zone: str) -> Instant:
+    """The inverse of `wall_clock`, for one time. Clock changes are read as in `to_instant`."""
     start, exists = _local_quarter(wall // _QUARTER, zone)
     return start + wall % _QUARTER if exists else start
 
@@ -62,6 +70,10 @@ def day_end(day: date, zone: str) -> Instant:
     return day_start(day + timedelta(days=1), zone) - 1
 
 
+def utc_offset(instant: Instant, zone: str) -> int:
+    return _offset(instant // _QUARTER, zone)
+
+
 def local_day(instant: Instant, zone: str) -> date:
     return _EPOCH.date() + timedelta(days=(instant + _offset(instant // _QUARTER, zone)) // DAY)
 
@@ -73,7 +85,7 @@ def wall_clock(instants: Sequence[Instant] | NDArray[np.int64], zone: str) -> ND
     return utc + np.array(offsets, dtype=np.int64)
 
 
-# The orders of one moment share their times, and most of their promises.
+# Cached, because orders that arrive together mostly have the same times and promises.
 @lru_cache(maxsize=1024)
 def parse_time(text: str, zone: str) -> Instant:
     """Read an ISO 8601 time. A date alone means the start of that day."""
@@ -110,7 +122,7 @@ def parse_past(text: str, zone: str, clock: Instant) -> Instant:
 
 
 def parse_outcome(text: str, zone: str, clock: Instant) -> Instant:
-    """Given as a date, it had happened by the end of that day, and perhaps no sooner."""
+    """A date alone is read as the end of its day, because only by then had it surely happened."""
     parse_past(text, zone, clock)
     return parse_deadline(text, zone)
 
@@ -149,12 +161,12 @@ def _local_quarter(quarter: int, zone: str) -> tuple[Instant, bool]:
 
 
 def known_zone(name: str) -> str:
-    if name not in _zones():
+    if name not in zones():
         raise ValueError(f"{name!r} is not a time zone; use a name such as Asia/Ho_Chi_Minh")
     return name
 
 
-_zones = cache(available_timezones)
+zones = cache(available_timezones)
 
 TimeZone = Annotated[str, AfterValidator(known_zone)]
 Timestamp = Annotated[

@@ -4,15 +4,25 @@ import polars as pl
 
 from app.domain import times
 from app.errors import BadInput
-from app.files.moments import Moments
+from app.files.cells import share
+from app.files.numbers import as_fractions
 from app.files.sheet import name_rows
 from app.files.table import NOT_A_TIME, Table
+from app.files.time_columns import TimeColumn
+
+AHEAD_OF_THE_CLOCK = (
+    "is over five minutes ahead of the clock. Check it, --timezone and --date-order"
+)
 
 _LONGEST_ID = 200
+_MAY_BE_A_DURATION = (
+    "is not a date or time. If it is the time since the order was placed, say so with "
+    "--durations minutes, hours or days"
+)
 
 
 class BadRows:
-    """Gathers every kind of fault, so that one run tells the user all there is to mend."""
+    """Collects every kind of fault, so that one run tells the user everything to correct."""
 
     def __init__(self, table: Table) -> None:
         self._table = table
@@ -34,24 +44,35 @@ class BadRows:
         )
         return ids
 
-    def moments(self, name: str, *, required: bool = False, past: bool = True) -> Moments:
-        moments = self._table.moments(name)
-        if moments.instants.has_nulls():
-            self.add(
-                moments.instants.is_null() & (self._table.is_filled(name) | required),
-                name,
-                NOT_A_TIME,
-            )
+    def time_column(self, name: str, *, required: bool = False, past: bool = True) -> TimeColumn:
+        column = self._table.time_column(name)
+        if column.instants.has_nulls():
+            unread = column.instants.is_null() & (self._table.is_filled(name) | required)
+            if name in ("promised_at", "delivered_at") and unread.any():
+                is_number = as_fractions(self._table.text(name)).is_not_null()
+                if share((is_number & unread).filter(self._table.is_filled(name))) > 0.5:
+                    self.add(unread, name, _MAY_BE_A_DURATION)
+            self.add(unread, name, NOT_A_TIME)
         if past:
-            self.add(
-                moments.instants > times.now() + times.CLOCK_SKEW,
-                name,
-                "is over five minutes ahead of the clock. Check it, --timezone and --date-order",
-            )
-        return moments
+            self.add(column.instants > times.now() + times.CLOCK_SKEW, name, AHEAD_OF_THE_CLOCK)
+        return column
 
-    def settle(self) -> pl.Series:
-        """Which rows are good."""
+    def happened_at(self, name: str, *, required: bool = False) -> pl.Series:
+        """The instants of a column of outcomes or events."""
+        column = self.time_column(name, required=required)
+        if column.surely_dates():
+            self._table.note(f"{name} has dates without times. Each is read as the end of its day.")
+        return column.happened_by().alias(name)
+
+    def amounts(self, name: str, what: str, *, required: bool = False) -> pl.Series:
+        """Numbers that cannot be negative. `what` is what each should be, such as "a price"."""
+        values = self._table.readable_numbers(name)
+        unread = values.is_null() & (self._table.is_filled(name) | required)
+        self.add(unread | (values < 0), name, f"is not {what}. Write a number from 0 up")
+        return values.clip(lower_bound=0)
+
+    def good_rows(self) -> pl.Series:
+        """A mask of the good rows. If there are bad ones, raises unless told to skip them."""
         table = self._table
         if not self._found:
             return ~self._bad
@@ -83,9 +104,8 @@ def without_repeats(table: Table, orders: pl.DataFrame) -> pl.Series:
             "order_id",
             f"comes more than once, with different {differing}. Keep one row for each order",
         )
-    good = bad_rows.settle()
+    good = bad_rows.good_rows()
     if (repeats := is_repeat & good).any():
-        table.note(
-            f"Left out {name_rows(table.row_numbers.filter(repeats))}: an exact repeat counts once."
-        )
+        rows = name_rows(table.row_numbers.filter(repeats))
+        table.note(f"Each order counts once, though it comes again in {rows}.")
     return good & ~is_repeat

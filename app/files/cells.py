@@ -23,7 +23,7 @@ _SHORT_COLUMN = 200
 EXACT_WHOLE_NUMBERS = 2**53
 
 
-class Unclear(Exception):
+class Ambiguous(Exception):
     """The cell at `index` can be read in two ways, and so can the rest of its column."""
 
     def __init__(self, index: int, problem: str) -> None:
@@ -56,7 +56,7 @@ def as_identifiers(text: pl.Series) -> pl.Series:
 
 
 def as_categories(text: pl.Series, digits: int) -> pl.Series:
-    return _translate(text, lambda cell: category(cell.replace("\x00", ""), digits), pl.String())
+    return translate(text, lambda cell: category(cell.replace("\x00", ""), digits), pl.String())
 
 
 def as_labels(text: pl.Series) -> pl.Series:
@@ -65,7 +65,7 @@ def as_labels(text: pl.Series) -> pl.Series:
     def label(cell: str) -> bool | None:
         return _LABELS.get(category(tidy(cell).replace(",", ".").removesuffix(".")) or "")
 
-    return _translate(text, label, pl.Boolean())
+    return translate(text, label, pl.Boolean())
 
 
 def apply(cells: pl.Series, expression: pl.Expr) -> pl.Series:
@@ -73,7 +73,7 @@ def apply(cells: pl.Series, expression: pl.Expr) -> pl.Series:
     return cells.to_frame().select(expression.alias(cells.name)).to_series()
 
 
-def spread(rows: Rows, most: int = 1000) -> Rows:
+def sample_of(rows: Rows, most: int = 1000) -> Rows:
     """A sample from the whole length, the same every time."""
     return rows if len(rows) <= most else rows.sample(most, seed=0)
 
@@ -87,8 +87,8 @@ def first_index(mask: pl.Series) -> int:
     return int(mask.arg_true()[0])
 
 
-def _translate(text: pl.Series, read: Callable[[str], object], dtype: pl.DataType) -> pl.Series:
-    """A long column has each distinct cell read once."""
+def translate(text: pl.Series, read: Callable[[str], object], dtype: pl.DataType) -> pl.Series:
+    """Calls `read` on each cell that is not null; in a long column, once for each distinct one."""
 
     def read_all(cells: pl.Series) -> pl.Series:
         values = [None if cell is None else read(cell) for cell in cells.to_list()]

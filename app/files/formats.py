@@ -6,7 +6,8 @@ from pathlib import Path
 from app.errors import BadInput
 from app.files.delimited import read_delimited
 from app.files.options import FileOptions
-from app.files.records import read_json, read_parquet
+from app.files.parquet import read_parquet
+from app.files.records import read_json
 from app.files.sheet import Sheet
 from app.files.workbook import read_workbook
 
@@ -20,7 +21,7 @@ _OTHER_KINDS = {
     b"7z\xbc\xaf": "a compressed file",
     b"SQLite format": "a database",
 }
-# A stray line or two above it should be named as such, and not make it a table of quotation marks.
+# JSON under one or two stray lines is still taken for JSON, so that the error names those lines.
 _JSON = re.compile(r'\s*(?:\{|\[\s*[{\]])|(?:.*\n){1,2}\{"')
 _WANTED = "Save the table as CSV, TSV, Excel, Parquet or JSON Lines."
 

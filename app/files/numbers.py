@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import polars as pl
 
-from app.files.cells import Unclear, apply, first_index, spread
+from app.files.cells import Ambiguous, apply, first_index, sample_of
 from app.files.options import DecimalMark
 
 EITHER_WAY = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
@@ -17,14 +17,14 @@ UNITS = r"kg|g|gr|gram|lbs?|km/h|kmh|km|mi|cm|mm|m|m3|cm3|ml|l|°c|mins?|phút"
 _CURRENCY = rf"^(?:{CURRENCIES}) ?| ?(?:{CURRENCIES})$"
 _UNIT = rf"[0-9] ?({UNITS})$"
 _SPACED_GROUPS = r"^[+-]?[0-9]{1,3}(?:[ '’][0-9]{3})+(?:[.,][0-9]+)?$"
-# A few cells typed the other way do not put the rest of a column in doubt.
+# One decimal mark wins if the column shows it this many times as often as the other.
 _CLEAR_MAJORITY = 20
 
 
-def as_numbers(text: pl.Series, settle: Callable[[bool], DecimalMark | None]) -> pl.Series:
+def as_numbers(text: pl.Series, ask_mark: Callable[[bool], DecimalMark | None]) -> pl.Series:
     """Null for a cell that is no number.
 
-    `settle` is asked for the decimal mark when the column does not show it, and is told whether
+    `ask_mark` is asked for the decimal mark when the column does not show it, and is told whether
     the doubtful cells all look like round amounts.
     """
     plain = text.cast(pl.Float64, strict=False)
@@ -34,9 +34,9 @@ def as_numbers(text: pl.Series, settle: Callable[[bool], DecimalMark | None]) ->
     doubtful = readings.filter(pl.col("point") != pl.col("comma"))
     mark = _mark(readings)
     if mark is None and doubtful.height:
-        mark = settle(doubtful["cell"].str.contains(r"00\D*$").all())
+        mark = ask_mark(doubtful["cell"].str.contains(r"00\D*$").all())
         if mark is None:
-            raise Unclear(
+            raise Ambiguous(
                 first_index(text.is_in(doubtful["cell"].implode())),
                 "may have a decimal mark or a thousands mark, and the column does not show which. "
                 "Say which mark is the decimal one, with --decimal point or --decimal comma",
@@ -61,7 +61,7 @@ def is_number(text: pl.Series) -> pl.Series:
 
 def decimal_mark(columns: list[pl.Series]) -> DecimalMark | None:
     """The mark that all these columns of numbers agree on."""
-    samples = (spread(text.drop_nulls()) for text in columns)
+    samples = (sample_of(text.drop_nulls()) for text in columns)
     marks = {_mark(_readings(text)) for text in samples if len(text) and is_number(text).all()}
     marks.discard(None)
     return marks.pop() if len(marks) == 1 else None
@@ -72,7 +72,7 @@ def refuse_half_converted(text: pl.Series, values: pl.Series) -> None:
     millions = text.str.contains(r"^[0-9]{1,3}(?:[.,][0-9]{3}){2,}$")
     small = values.is_between(0, 1000, closed="none")
     if millions.any() and int(small.sum()) >= 5 and not values.is_between(1000, 999_999).any():
-        raise Unclear(
+        raise Ambiguous(
             first_index(millions),
             "is in the millions, and the column has amounts under 1,000 but none between: a "
             "spreadsheet set to another region has probably cut their thousands off. Use the "

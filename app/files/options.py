@@ -1,11 +1,12 @@
 """What a file cannot say about itself."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 DateOrder: TypeAlias = Literal["dmy", "mdy"]
 DecimalMark: TypeAlias = Literal["point", "comma"]
+DurationUnit: TypeAlias = Literal["minutes", "hours", "days"]
 
 
 @dataclass(frozen=True)
@@ -19,3 +20,7 @@ class FileOptions:
     skip_bad_rows: bool = False
     decimal: DecimalMark | None = None
     """Settles `8.000` in a column that does not show whether that is eight or eight thousand."""
+    categories: Sequence[str] = ()
+    """Columns to read as categories, whatever their values and their names."""
+    durations: DurationUnit | None = None
+    """If set, `promised_at` and `delivered_at` hold the time since `ordered_at`, in this unit."""

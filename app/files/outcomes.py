@@ -17,14 +17,8 @@ def read_outcomes(table: Table) -> pl.DataFrame:
     bad_rows = BadRows(table)
     outcomes = bad_rows.order_ids().to_frame()
     for name in _ENDS:
-        if name not in table:
-            outcomes = outcomes.with_columns(pl.lit(None, pl.Int64).alias(name))
-            continue
-        moments = bad_rows.moments(name)
-        ends = moments.deadlines(midnight_is_date=moments.surely_dates())
+        ends = bad_rows.happened_at(name) if name in table else pl.lit(None, pl.Int64)
         outcomes = outcomes.with_columns(ends.alias(name))
-        if moments.surely_dates():
-            table.note(f"{name} has dates without times. Each is read as the end of its day.")
-    good = bad_rows.settle()
+    good = bad_rows.good_rows()
     outcomes = outcomes.filter(good)
     return outcomes.filter(without_repeats(table.keep(good), outcomes))

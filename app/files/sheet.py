@@ -34,7 +34,7 @@ class Sheet:
     cells: pl.DataFrame
     rows: pl.Series
     """Each row's number, as a spreadsheet shows it."""
-    true_numbers: dict[str, pl.Series] = field(default_factory=dict)
+    number_cells: dict[str, pl.Series] = field(default_factory=dict)
     """In a column of both numbers and text, the cells that the file itself holds as numbers."""
     notes: list[str] = field(default_factory=list)
 
@@ -45,7 +45,7 @@ class Sheet:
             self,
             cells=self.cells.filter(mask),
             rows=self.rows.filter(mask),
-            true_numbers={key: found.filter(mask) for key, found in self.true_numbers.items()},
+            number_cells={key: found.filter(mask) for key, found in self.number_cells.items()},
         )
 
     def without(self, mask: pl.Series, what: str) -> Self:
@@ -108,12 +108,12 @@ def find_header(rows: Sequence[Row], options: FileOptions) -> int:
     """The row with most of the names we know; else the first that is wide and all words."""
     widest = max((len(filled(row)) for row in rows), default=0)
 
-    def merit(index: int) -> tuple[int, bool, bool]:
+    def score(index: int) -> tuple[int, bool, bool]:
         cells = filled(rows[index])
         is_words = all(re.search(r"[^\W\d]", cell) for cell in cells)
         return known_names(cells, options), is_words and len(cells) * 4 >= widest * 3, bool(cells)
 
-    return max(range(len(rows)), key=merit, default=0)
+    return max(range(len(rows)), key=score, default=0)
 
 
 def known_names(row: Row, options: FileOptions) -> int:

@@ -10,7 +10,7 @@ from typing import Any, Self
 import polars as pl
 
 from app.errors import BadInput
-from app.files import cells, moments, numbers, time_layouts
+from app.files import cells, numbers, time_columns, time_layouts
 from app.files.formats import read_sheet
 from app.files.headers import by_name, missing_columns, name_columns, unused, usable
 from app.files.options import DateOrder, DecimalMark, FileOptions
@@ -44,6 +44,8 @@ class Table:
         self.notes = sheet.notes
         self._sheet = sheet
         self._texts: dict[str, pl.Series] = {}
+        self._unknown: dict[tuple[str, str], dict[str, pl.Series]] = {}
+        """The rows of unreadable cells, by what they should be, an example, and their column."""
         names = name_columns(sheet.headers, options.columns)
         named = ((names[place], column) for place, column in self._in_use())
         self._columns = by_name(named, self.notes)
@@ -121,19 +123,24 @@ class Table:
 
     def numbers(self, name: str) -> pl.Series:
         """A cell that is no number is null, and is reported in `notes`."""
+        values = self.readable_numbers(name)
+        self.note_unknown(values, name, "a number")
+        return values
+
+    def readable_numbers(self, name: str) -> pl.Series:
+        """The numbers that can be read, for a caller that deals with the other cells itself."""
         column = self.column(name)
         if column.dtype.is_numeric():
             return numbers.finite(column.cast(pl.Float64)).alias(name)
         text = self.text(name)
-        true = self._sheet.true_numbers.get(column.name)
-        written = text if true is None else text.set(true.is_not_null(), None)
+        typed = self._sheet.number_cells.get(column.name)
+        written = text if typed is None else text.set(typed.is_not_null(), None)
         with self._naming_the_row(name):
             values = numbers.as_numbers(
                 written, lambda is_round: self._decimal_mark(name, is_round)
             )
-            values = values if true is None else values.fill_null(numbers.finite(true))
+            values = values if typed is None else values.fill_null(numbers.finite(typed))
             numbers.refuse_half_converted(text, values)
-        self.note_unknown(values, name, "a number")
         return values.alias(name)
 
     def probabilities(self, name: str) -> pl.Series:
@@ -160,28 +167,31 @@ class Table:
         return values
 
     def times(self, name: str) -> pl.Series:
-        instants = self.moments(name).instants
+        instants = self.time_column(name).instants
         self.refuse(instants.is_null() & self.is_filled(name), name, NOT_A_TIME)
         return instants.alias(name)
 
-    def moments(self, name: str) -> moments.Moments:
+    def time_column(self, name: str) -> time_columns.TimeColumn:
         """The times that can be read, for a caller that deals with the other cells itself."""
         column, zone = self.column(name), self.options.timezone
         if column.dtype.is_temporal():
-            return moments.from_temporal(column, zone)
+            return time_columns.from_temporal(column, zone)
         text = self.text(name)
         with self._naming_the_row(name):
-            return moments.from_text(
-                text, zone, lambda: self._date_order or time_layouts.unsettled_order(text)
+            return time_columns.from_text(
+                text, zone, lambda: self._date_order or time_layouts.order_without_evidence(text)
             )
 
     def note_unknown(self, values: pl.Series, name: str, kind: str) -> None:
-        if values.has_nulls() and (unread := values.is_null() & self.is_filled(name)).any():
-            self.note(
-                f"{name}: {unread.sum():,} read as unknown for not being {kind}, such as "
-                f"{self.quote(name, cells.first_index(unread))} "
-                f"({name_rows(self.row_numbers.filter(unread))})."
-            )
+        """Columns that have the same word for unknown, such as "?", share one note."""
+        if not (values.has_nulls() and (unread := values.is_null() & self.is_filled(name)).any()):
+            return
+        example = self.quote(name, cells.first_index(unread))
+        alike = self._unknown.setdefault((kind, example), {})
+        if alike:
+            self.notes.remove(_unknown_note(alike, kind, example))
+        alike[name] = self.row_numbers.filter(unread)
+        self.notes.append(_unknown_note(alike, kind, example))
 
     def note(self, note: str) -> None:
         if note not in self.notes:
@@ -229,14 +239,14 @@ class Table:
     def _decimal_mark(self, name: str, is_round: bool) -> DecimalMark | None:
         if self.options.decimal:
             return self.options.decimal
-        # How a number cell is spelt as text says nothing of the person who typed the others.
+        # Number cells were turned into text by us, so they do not show the user's decimal mark.
         typed = [
             text
             for text in self._written_columns()
-            if self.column(text.name).name not in self._sheet.true_numbers
+            if self.column(text.name).name not in self._sheet.number_cells
         ]
         mark = numbers.decimal_mark(typed)
-        # Systems that write 3.5 km often write 15.000 for a fee in đồng, all the same.
+        # A file that has 3.5 for a distance may still have 15.000 for fifteen thousand đồng.
         if is_round and self.text(name).str.contains(r"\." if mark == "point" else ",").any():
             return None
         if mark:
@@ -247,5 +257,17 @@ class Table:
     def _naming_the_row(self, name: str) -> Iterator[None]:
         try:
             yield
-        except cells.Unclear as unclear:
-            self.refuse(pl.int_range(len(self), eager=True) == unclear.index, name, unclear.problem)
+        except cells.Ambiguous as ambiguous:
+            self.refuse(
+                pl.int_range(len(self), eager=True) == ambiguous.index, name, ambiguous.problem
+            )
+
+
+def _unknown_note(rows_by_column: Mapping[str, pl.Series], kind: str, example: str) -> str:
+    names, rows = list(rows_by_column), list(rows_by_column.values())
+    more = f" and {len(names) - 3:,} more columns" if len(names) > 4 else ""
+    where = name_rows(rows[0]) + (f" of {names[0]}" if len(names) > 1 else "")
+    return (
+        f"{', '.join(names[:3] if more else names)}{more}: {sum(map(len, rows)):,} read as "
+        f"unknown for not being {kind}, such as {example} ({where})."
+    )

@@ -8,7 +8,7 @@ import polars as pl
 
 from app.domain.times import HOUR, MINUTE
 from app.errors import BadInput
-from app.files.cells import Unclear, first_index, spread
+from app.files.cells import Ambiguous, first_index, sample_of
 from app.files.options import DateOrder
 
 _MONTH = r"(?:JAN|FEB|MAR|APR|MAY|JUN|JUL|AUG|SEP|OCT|NOV|DEC)[A-Z]*"
@@ -28,12 +28,12 @@ WRITTEN_TIME = (
     rf"(?:(?P<after>T|,? | - )(?P<clock>{_CLOCK})(?P<offset>{OFFSET})?)?$"
 )
 _OVER_TWELVE = r"(?:1[3-9]|2\d|3[01])"
-_PROOFS: dict[DateOrder, str] = {
+_ONLY_IN_ORDER: dict[DateOrder, str] = {
     "dmy": rf"(?:^| ){_OVER_TWELVE}[/.-](?:0?\d|1[0-2])[/.-]\d\d",
     "mdy": rf"(?:^| )(?:0?\d|1[0-2])[/.-]{_OVER_TWELVE}[/.-]\d\d",
 }
 _HAS_SHORT_DATE = rf"(?:^| ){_SHORT_DATE}(?:$|[ ,T])"
-# A few slips of the hand are bad rows, and do not put the rest of a file in doubt.
+# One date order wins if it is this many times as common. The few other dates are bad rows.
 _CLEAR_MAJORITY = 20
 
 
@@ -70,16 +70,17 @@ def layout_of(cell: str, order: Callable[[], DateOrder]) -> Layout | None:
         + parts["after"]
         + _clock_format(parts["clock"])
         + parts["offset"],
-        _offset(parts["offset"]),
+        offset_of(parts["offset"]),
         has_clock=bool(parts["early"] or parts["clock"]),
     )
 
 
 def date_order(columns: list[pl.Series], given: DateOrder | None) -> DateOrder | None:
     """What the dates with a day over 12 show, over all the columns of a file."""
-    dated = [text for text in columns if _is_dated(spread(text.drop_nulls(), 200))]
+    dated = [text for text in columns if _is_dated(sample_of(text.drop_nulls(), 200))]
     dmy, mdy = (
-        sum(int(text.str.contains(proof).sum()) for text in dated) for proof in _PROOFS.values()
+        sum(int(text.str.contains(proof).sum()) for text in dated)
+        for proof in _ONLY_IN_ORDER.values()
     )
     if max(dmy, mdy) <= min(dmy, mdy) * _CLEAR_MAJORITY:
         return given
@@ -92,12 +93,12 @@ def date_order(columns: list[pl.Series], given: DateOrder | None) -> DateOrder |
     return shown
 
 
-def unsettled_order(text: pl.Series) -> DateOrder:
-    """With nothing to go by, only dates such as 04/04/2026 can be read."""
+def order_without_evidence(text: pl.Series) -> DateOrder:
+    """If the file does not show its date order, only dates such as 04/04/2026 can be read."""
     parts = text.str.extract_groups(r"(?:^| )0?(\d\d?)[/.-]0?(\d\d?)[/.-]\d\d").struct.unnest()
     differs = parts["1"] != parts["2"]
     if differs.any():
-        raise Unclear(
+        raise Ambiguous(
             first_index(differs),
             "may have the day or the month first, and the file's dates do not settle which. "
             "Say so with --date-order dmy or --date-order mdy",
@@ -112,10 +113,10 @@ def refuse_half_converted(text: pl.Series) -> None:
     if (
         short.any()
         and converted.any()
-        and text.filter(short).str.contains("|".join(_PROOFS.values())).all()
+        and text.filter(short).str.contains("|".join(_ONLY_IN_ORDER.values())).all()
         and text.filter(converted).str.contains(r"^\d{4}-\d\d-(?:0\d|1[0-2])").all()
     ):
-        raise Unclear(
+        raise Ambiguous(
             first_index(short),
             "is text, while every date with a day up to 12 was converted: a spreadsheet set to "
             "another region has probably swapped their days and months. Use the original export, "
@@ -144,7 +145,7 @@ def _clock_format(clock: str) -> str:
     return re.sub("[AP]M", "%p", re.sub(r"\.?\d+", lambda _: next(directives), clock))
 
 
-def _offset(written: str) -> int | None:
+def offset_of(written: str) -> int | None:
     if not written:
         return None
     digits = re.sub(r"\D", "", written).ljust(4, "0")

@@ -12,13 +12,12 @@ from app.files.options import FileOptions
 from app.files.sheet import (
     HEADER_WITHIN,
     Sheet,
-    check_height,
     find_header,
     known_names,
     numbered,
     positions,
 )
-from app.files.workbook_checks import Place, damaged, inspect_archive, sheet_heights
+from app.files.workbook_checks import Place, damaged, inspect
 
 _ERROR = "#ERROR!"
 # The day that the library gives to a cell with only a time.
@@ -32,15 +31,11 @@ class _Found(NamedTuple):
 
 
 def read_workbook(content: bytes, options: FileOptions, max_rows: int) -> Sheet:
-    errors = inspect_archive(content)
-    heights = sheet_heights(content)
-    if not heights:
-        raise BadInput("The workbook is empty. Export it again.")
-    check_height(max(heights.values()) - HEADER_WITHIN, max_rows)
+    sheets = inspect(content, max_rows)
     try:
         book = fastexcel.read_excel(content)
         found = [
-            _Found(name, _as_text(book, name, errors.get(name, []), options)) for name in heights
+            _Found(name, _as_text(book, name, errors, options)) for name, errors in sheets.items()
         ]
         return _with_types(book, *_choose(found, options))
     except (fastexcel.FastExcelError, pl.exceptions.PanicException):
@@ -81,7 +76,7 @@ def _choose(found: list[_Found], options: FileOptions) -> _Found:
 
 
 def _with_types(book: fastexcel.ExcelReader, name: str, sheet: Sheet) -> Sheet:
-    """As text, the number 1.234 and a typed "1.234" look alike, and only one is in doubt."""
+    """Finds the cells that are numbers, because only a 1.234 typed as text can also mean 1234."""
 
     def load(dtype: Literal["boolean", "float"]) -> pl.DataFrame:
         grid = book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
@@ -92,15 +87,15 @@ def _with_types(book: fastexcel.ExcelReader, name: str, sheet: Sheet) -> Sheet:
     # Its text has nine decimals at most.
     is_rounded = any(text.str.contains(r"^-?[0-9]+\.[0-9]{7,}$").any() for text in sheet.cells)
     floats = load("float") if is_rounded else sheet.cells.cast(pl.Float64, strict=False)
-    columns, true_numbers = [], {}
+    columns, number_cells = [], {}
     for text, truth, values in zip(sheet.cells, truths, floats, strict=True):
         is_number = truth.is_not_null() & ~text.is_in(["true", "false"]).fill_null(False)
         numbers = values.set(~is_number, None)
         column = _one_type(text, numbers, truth)
         if column.dtype == pl.String and numbers.count():
-            true_numbers[text.name] = numbers
+            number_cells[text.name] = numbers
         columns.append(column.alias(text.name))
-    return replace(sheet, cells=pl.DataFrame(columns), true_numbers=true_numbers)
+    return replace(sheet, cells=pl.DataFrame(columns), number_cells=number_cells)
 
 
 def _one_type(text: pl.Series, numbers: pl.Series, truths: pl.Series) -> pl.Series:

@@ -15,15 +15,14 @@ from xlsxwriter.utility import xl_cell_to_rowcol
 
 from app.errors import BadInput, TooLarge
 from app.files import workbook_trial
+from app.files.sheet import HEADER_WITHIN, check_height
 
 _MOST_UNPACKED = 2**30
 _MOST_CELLS = 30_000_000
-# LibreOffice declares a million rows by 1,024 columns for a sheet that is merely formatted.
-_MOST_DECLARED_CELLS = 2**30
 _TRIAL_SECONDS = 60
 _CHUNK = 2**22
-_DECLARED_RANGE = re.compile(rb'<(?:\w+:)?dimension ref="[A-Z]+\d+:([A-Z]{1,3}\d{1,12})"')
 _ERROR_CELL = re.compile(rb'<(?:\w+:)?c(?=[^<>]* t="e")[^<>]* r="([A-Z]{1,3}\d{1,7})"')
+_ODS_ERROR_CELL = b'calcext:value-type="error"'
 _TRIM_IT = "Delete the rows and columns beyond the table, or save it as CSV."
 
 Place = tuple[int, int]
@@ -37,14 +36,39 @@ def damaged() -> BadInput:
     )
 
 
-def inspect_archive(content: bytes) -> dict[str, list[Place]]:
-    """Each sheet's cells such as #N/A, which the library would give as blanks."""
-    if not content.startswith(b"PK"):
-        return {}
+def inspect(content: bytes, max_rows: int) -> dict[str, list[Place]]:
+    """The sheets that are shown and not empty, each with the places of its error cells.
+
+    The workbook library gives an error such as #N/A as a blank. In delivered_at, that would mean
+    that the order never arrived.
+    """
+    errors = _errors_in_archive(content) if content.startswith(b"PK") else {}
+    command = [sys.executable, "-P", workbook_trial.__file__]
+    try:
+        trial = subprocess.run(command, input=content, capture_output=True, timeout=_TRIAL_SECONDS)
+    except subprocess.TimeoutExpired:
+        raise TooLarge(f"The workbook takes too long to open. {_TRIM_IT}") from None
+    if trial.returncode == workbook_trial.DAMAGED:
+        raise damaged()
+    if trial.returncode:
+        raise TooLarge(f"A sheet spans too many cells to open. {_TRIM_IT}")
+    found = json.loads(trial.stdout)
+    sizes, errors = found["sizes"], errors | found["errors"]
+    if not sizes:
+        raise BadInput("The workbook is empty. Export it again.")
+    if sum(rows * columns for rows, columns in sizes.values()) > _MOST_CELLS:
+        raise TooLarge(f"The workbook spans over {_MOST_CELLS:,} cells, the limit. {_TRIM_IT}")
+    check_height(max(rows for rows, _ in sizes.values()) - HEADER_WITHIN, max_rows)
+    return {name: errors.get(name, []) for name in sizes}
+
+
+def _errors_in_archive(content: bytes) -> dict[str, list[Place]]:
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             if sum(part.file_size for part in archive.infolist()) > _MOST_UNPACKED:
                 raise TooLarge("The workbook unpacks to over 1 GiB, the limit. Save it as CSV.")
+            if "xl/workbook.bin" in archive.namelist():
+                raise BadInput("The workbook is in the binary .xlsb format. Save it as .xlsx.")
             errors = {
                 PurePosixPath(name).name: found
                 for name in archive.namelist()
@@ -65,32 +89,16 @@ def inspect_archive(content: bytes) -> dict[str, list[Place]]:
         raise damaged() from None
 
 
-def sheet_heights(content: bytes) -> dict[str, int]:
-    """The rows in each sheet that is shown and is not empty."""
-    command = [sys.executable, "-P", workbook_trial.__file__]
-    try:
-        trial = subprocess.run(command, input=content, capture_output=True, timeout=_TRIAL_SECONDS)
-    except subprocess.TimeoutExpired:
-        raise TooLarge(f"The workbook takes too long to open. {_TRIM_IT}") from None
-    if re.search(rb"memory allocation|MemoryError|capacity overflow", trial.stderr):
-        raise TooLarge(f"A sheet spans too many cells to open. {_TRIM_IT}")
-    if trial.returncode:
-        raise damaged()
-    sizes = json.loads(trial.stdout)
-    if sum(rows * columns for rows, columns in sizes.values()) > _MOST_CELLS:
-        raise TooLarge(f"The workbook spans over {_MOST_CELLS:,} cells, the limit. {_TRIM_IT}")
-    return {name: rows for name, (rows, _) in sizes.items()}
-
-
 def _scan(archive: zipfile.ZipFile, name: str) -> Iterator[Place]:
     """Reading a part to its end also shows that it is no larger than it claims."""
     with archive.open(name) as part:
         chunk = part.read(_CHUNK)
-        if declared := _DECLARED_RANGE.search(chunk, 0, 8192):
-            row, column = xl_cell_to_rowcol(declared[1].decode())
-            if (row + 1) * (column + 1) > _MOST_DECLARED_CELLS:
-                raise TooLarge(f"A sheet reaches to cell {declared[1].decode()}. {_TRIM_IT}")
         while chunk:
+            if _ODS_ERROR_CELL in chunk:
+                raise BadInput(
+                    "The workbook has error cells such as #N/A, which cannot be told from blanks "
+                    "in an .ods file. Correct them, or save it as .xlsx or CSV."
+                )
             if b't="e"' in chunk:
                 yield from (xl_cell_to_rowcol(cell.decode()) for cell in _ERROR_CELL.findall(chunk))
             # The overlap keeps whole a tag that lies across two chunks.

@@ -89,6 +89,27 @@ def test_a_workbook_has_numbers_and_no_formulas(written):
     assert b"<v>-5</v>" in sheet
 
 
+@pytest.mark.parametrize(
+    ("name", "values", "shown"),
+    [
+        ("share", [16 / 77, 1.0], "0.0%"),
+        ("ratio", [16 / 77, 1.0], "0.00##"),
+        ("dong", [17_726_000.0, 0.0], "#,##0"),
+        ("dollars", [17_726.5, 0.25], "#,##0.00"),
+    ],
+)
+def test_a_workbook_shows_figures_readably_and_keeps_their_full_values(
+    tmp_path, name, values, shown
+):
+    path = tmp_path / "out.xlsx"
+    write_table(pl.DataFrame({name: values}), path, "xlsx", ZONE, shares=["share"])
+    with zipfile.ZipFile(path) as archive:
+        styles = archive.read("xl/styles.xml").decode()
+    built_in = {"#,##0": 3, "#,##0.00": 4}
+    assert f'formatCode="{shown}"' in styles or f'<xf numFmtId="{built_in[shown]}"' in styles
+    assert read_table(path, FileOptions(ZONE)).numbers(name).to_list() == values
+
+
 def test_the_end_of_a_day_stays_in_that_day_in_a_workbook(written):
     frame = pl.DataFrame({"at": [datetime(2026, 7, 1, 23, 59, 59, 999_999)]})
     table = read_table(written(frame, "xlsx"), FileOptions(ZONE))

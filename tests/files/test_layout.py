@@ -1,5 +1,7 @@
 import io
 import unicodedata
+from contextlib import suppress
+from itertools import product
 
 import polars as pl
 import pytest
@@ -47,6 +49,9 @@ FORMS = {
         '{"order_id": "A1", "district": "Quận 1", "distance_km": 3.5}\n\n'
         '{"Distance KM": 12, "order_id": "A2", "district": "Gò Vấp"}\n'
         '{"order_id": "A3", "distance_km": 0.8}\n'
+    ),
+    "JSON Lines with NaN for blanks": (
+        pl.read_csv(CLEAN.encode()).write_ndjson().replace("null", "NaN")
     ),
     "a JSON array": pl.read_csv(CLEAN.encode()).write_json(),
 }
@@ -126,6 +131,14 @@ def test_a_short_row_is_found_among_cells_with_separators_and_line_breaks(read):
         read('order_id,note,km\nA1,"a,\nb,",\nA2,,\nA3,"c,d"\nA4,e,1\n')
 
 
+def test_a_long_file_keeps_its_row_numbers(read):
+    rows = "order_id,km\n" + "A,1\n" * 250_000
+    with pytest.raises(BadInput, match=r"more cells than the header in row 250002\."):
+        read(rows + "B,1,2\nC,1, ,\n")
+    with pytest.raises(BadInput, match="Row 250002 has a quotation mark"):
+        read(rows + 'B,"1\n')
+
+
 def test_an_unclosed_quote_does_not_swallow_the_rows_after_it(read):
     with pytest.raises(BadInput, match="Row 3 has a quotation mark"):
         read(CLEAN.replace("Gò", '"Gò'))
@@ -158,7 +171,7 @@ def test_another_encoding_must_be_named(read, encoding):
         (b'{"a": 1}\n{"a": \n', "Row 2 is not JSON"),
         (b'// orders\n{"a": 1}\n', "Row 1 is not JSON"),
         (b'{"a": 1}\n[1]\n', "Row 2 must be a JSON object"),
-        (b'{"a":' * 100_000, "nested too deeply"),
+        (b'{"a":' * 100_000, "recursion limit"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -200,9 +213,9 @@ PIECES = [*',;\t\n\n\r"{}[]:. x\0é', "y_true", "1", "8.000", "03/04/2026", "202
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=150)
 @given(st.lists(st.sampled_from(PIECES), max_size=30).map("".join))
 def test_any_text_is_read_or_refused_with_a_message(read, text):
-    for getter in ("numbers", "times", "labels", "identifiers", "probabilities", "categories"):
-        try:
-            table = read(text)
-            assert all(len(getattr(table, getter)(name)) == len(table) for name in table.names)
-        except LatecallError:
-            continue
+    getters = ("numbers", "times", "labels", "identifiers", "probabilities", "categories")
+    with suppress(LatecallError):
+        table = read(text)
+        for getter, name in product(getters, table.names):
+            with suppress(LatecallError):
+                assert len(getattr(table, getter)(name)) == len(table)

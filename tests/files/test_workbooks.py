@@ -1,6 +1,7 @@
 import io
 import zipfile
 from datetime import datetime, time
+from pathlib import Path
 
 import pytest
 
@@ -69,6 +70,24 @@ def test_an_error_cell_is_not_a_blank(read, workbook):
         read(workbook([["Read me first"]], rows)).times("delivered_at")
 
 
+def test_an_error_cell_in_an_old_xls_file_is_not_a_blank(read):
+    # Its second sheet has a time, #N/A, a blank and #DIV/0!, from cell C3 down.
+    table = read(Path(__file__).with_name("error_cells.xls").read_bytes())
+    assert table.is_filled("delivered_at").to_list() == [True, True, False, True]
+    with pytest.raises(BadInput, match=r"Row 4, delivered_at: '#ERROR!'.*row 6"):
+        table.times("delivered_at")
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [{"content.xml": '<table:table-cell calcext:value-type="error"/>'}, {"xl/workbook.bin": ""}],
+    ids=["ods", "xlsb"],
+)
+def test_a_workbook_whose_errors_would_read_as_blanks_is_refused_with_the_fix(read, parts):
+    with pytest.raises(BadInput, match=r"it as \.xlsx"):
+        read(archive_of(parts))
+
+
 def test_a_table_that_goes_on_over_two_sheets_is_not_read_by_half(read, workbook):
     with pytest.raises(BadInput, match="'Sheet1', 'Sheet2' have the same columns"):
         read(workbook(SMALL, SMALL))
@@ -101,12 +120,13 @@ def test_a_workbook_that_unpacks_past_the_limit_is_refused(read, workbook, monke
         read(edited(workbook(SMALL), b"<sheetData>", b"<sheetData>" + b" " * 1_000_000))
 
 
-@pytest.mark.parametrize(
-    ("old", "new"), [(b'ref="A1:B3"', b'ref="A1:XFD1048576"'), (b'r="B3"', b'r="XFD1048576"')]
-)
-def test_a_huge_sheet_range_is_refused_whether_or_not_it_is_declared(read, workbook, old, new):
+def test_a_stray_cell_in_the_far_corner_is_refused(read, workbook):
     with pytest.raises(TooLarge, match="beyond the table"):
-        read(edited(workbook(SMALL), old, new))
+        read(edited(workbook(SMALL), b'r="B3"', b'r="XFD1048576"'))
+
+
+def test_a_sheet_that_only_declares_a_huge_range_is_read(read, workbook):
+    assert len(read(edited(workbook(SMALL), b'ref="A1:B3"', b'ref="A1:XFD1048576"'))) == 2
 
 
 def test_an_empty_or_damaged_workbook_says_so(read, workbook):

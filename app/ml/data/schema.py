@@ -24,7 +24,7 @@ class Column(BaseModel, frozen=True):
     """How one column of a history was read. `read_as` is null when it was left out."""
 
     name: str
-    read_as: Kind | None
+    read_as: Kind | Literal["event", "price"] | None
     why: str
 
 

@@ -1,68 +1,79 @@
 """Which of a history's columns a model may learn from, and why not the others."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 import polars as pl
 
-from app.domain.text import field_name
 from app.errors import BadInput
 from app.files.table import Table
 from app.ml.data.history import History
 from app.ml.data.schema import Column, Field
-from app.ml.reading.column_kinds import Verdict, judge, read_field, words_of
-from app.ml.reading.leakage import Giveaways
+from app.ml.reading.column_kinds import Verdict, infer_kind, read_field, words_of
+from app.ml.reading.leakage import LeakageCheck
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What the user has said about the columns, by their field names."""
+
+    drop: Collection[str] = ()
+    categories: Collection[str] = ()
+    like: Collection[str] | None = None
+    """The fields that checkout sends, if the user has shown an order."""
+
+    def why_not(self, name: str) -> str | None:
+        if name in self.drop:
+            return "left out by --drop"
+        if self.like is not None and name not in self.like:
+            return "the order given with --like does not have it"
+        return None
 
 
 def choose_fields(
     history: History,
     table: Table,
     names: Sequence[str],
-    *,
-    drop: Collection[str],
-    like: Mapping[str, Any] | None,
-    settled: Mapping[str, tuple[Field, pl.Series]] | None = None,
-    forgiving: bool = False,
+    wishes: Wishes,
+    known: Mapping[str, tuple[Field, pl.Series]] | None = None,
 ) -> History:
     """The history, with the table's usable columns as its fields and a report on all `names`.
 
-    `settled` fields are already read, and trusted. If `forgiving`, a column that could be read in
-    two ways is left out: stored orders have no file that their owner could mend.
+    `known` fields are those of the current model, with their values. They are not checked again.
     """
-    settled = settled or {}
-    sent = None if like is None else set(map(field_name, like))
+    known = known or {}
     verdicts: dict[str, Verdict] = {}
     values: dict[str, pl.Series] = {}
     for name in names:
-        if name in drop:
-            verdicts[name] = Verdict(None, "left out by --drop")
-        elif sent is not None and name not in sent:
-            verdicts[name] = Verdict(None, "the order given with --like does not have it")
-        elif name in settled:
-            field, values[name] = settled[name]
+        if why := wishes.why_not(name):
+            verdicts[name] = Verdict(None, why)
+        elif name in known:
+            field, values[name] = known[name]
             verdicts[name] = Verdict(field, "as in the current model")
         else:
-            verdicts[name] = judge(table, name)
+            verdicts[name] = infer_kind(table, name, as_category=name in wishes.categories)
             try:
                 if found := verdicts[name].field:
                     values[name] = read_field(table, found)
             except BadInput:
-                if not forgiving:
+                # The owner of a file can correct it, but nobody can correct stored orders.
+                if not history.from_database:
                     raise
                 verdicts[name] = Verdict(None, "its values can be read in more than one way")
 
     frame = history.frame.hstack(list(values.values()))
-    giveaways = Giveaways(replace(history, frame=frame))
+    leakage = LeakageCheck(replace(history, frame=frame))
     for name, (candidate, _) in verdicts.items():
-        if candidate and name not in settled:
-            words = words_of(table, name)
+        if candidate and name not in known:
+            vouched_for = wishes.like is not None or name in wishes.categories
             if not values[name].count():
                 verdicts[name] = Verdict(None, "none of its values can be read")
-            elif why := giveaways.why(candidate, words, sent_at_checkout=sent is not None):
+            elif why := leakage.why(candidate, words_of(table, name), vouched_for=vouched_for):
                 verdicts[name] = Verdict(None, why)
+            elif _is_rare(values[name]) and not vouched_for:
+                verdicts[name] = Verdict(None, f"too few orders have it: {values[name].count()}")
             elif candidate.kind == "category":
-                _note_near_twins(table, values[name])
+                _note_similar_spellings(table, values[name])
     return replace(
         history,
         frame=frame.drop(name for name in values if verdicts[name].field is None),
@@ -74,12 +85,17 @@ def choose_fields(
     )
 
 
-def _note_near_twins(table: Table, categories: pl.Series) -> None:
+def _is_rare(values: pl.Series) -> bool:
+    """Such a field teaches nothing, and checkout would have to send it with every order."""
+    return values.count() < min(len(values) / 100, 100)
+
+
+def _note_similar_spellings(table: Table, categories: pl.Series) -> None:
     """Checkout's categories are not merged this far either, so the user must choose a spelling."""
     spellings = categories.drop_nulls().unique().sort()
     bare = spellings.str.normalize("NFKC").str.strip_chars(".,;: ")
-    if (twins := bare.filter(bare.is_duplicated())).len():
-        first, second = spellings.filter(bare == twins[0]).head(2)
+    if (alike := bare.filter(bare.is_duplicated())).len():
+        first, second = spellings.filter(bare == alike[0]).head(2)
         table.note(
             f"{categories.name}: {first!r} and {second!r} are read as different categories. "
             "If they are the same, spell them alike."

@@ -7,10 +7,10 @@ import polars as pl
 from app.domain.contacts import contact_kind, looks_like_contact
 from app.domain.text import field_name, plain_words
 from app.domain.times import parse_time
-from app.files.cells import as_text, share, spread
-from app.files.moments import from_numbers
+from app.files.cells import as_text, sample_of, share
 from app.files.numbers import as_fractions, is_number
 from app.files.table import Table
+from app.files.time_columns import from_numbers
 from app.files.time_layouts import WRITTEN_TIME, tidy_times
 from app.ml.data.schema import Field, Kind
 from app.ml.reading import column_names as says
@@ -32,13 +32,16 @@ class Verdict(NamedTuple):
     why: str
 
 
-def judge(table: Table, name: str) -> Verdict:
-    column = table.column(name)
-    cells = (table.text(name) if column.dtype == pl.String else column).drop_nulls()
-    cells = cells.drop_nans() if cells.dtype.is_float() else cells
+def infer_kind(table: Table, name: str, *, as_category: bool = False) -> Verdict:
+    """With `as_category`, only the column's values can keep it from being a category."""
+    cells, words = _filled_cells(table, name), words_of(table, name)
     if cells.is_empty():
         return Verdict(None, "it is empty")
-    if _holds_contacts(table, name):
+    if (
+        name == "contact"
+        or _holds_contacts(table, name)
+        or (contact_kind(words) and not as_category)
+    ):
         return Verdict(None, "contact details, which are never learnt from or stored")
     if len(cells) == len(table) and (cells == cells[0]).all():
         return Verdict(None, "it is the same for every order")
@@ -46,12 +49,15 @@ def judge(table: Table, name: str) -> Verdict:
     def read_as(kind: Kind, why: str, digits: int = 0) -> Verdict:
         return Verdict(Field(name=name, kind=kind, digits=digits), why)
 
-    words = words_of(table, name)
-    sample = as_text(spread(cells))
-    sample = sample.filter(~sample.str.contains(_STANDS_FOR_UNKNOWN))
+    sample = _sample(cells)
     if sample.is_empty():
         return Verdict(None, "it holds only words for unknown")
-    if cells.dtype.is_temporal() or _holds_times(sample, words):
+    if as_category:
+        if _mostly_distinct(cells):
+            return Verdict(None, "an identifier: nearly every order has its own")
+        why = f"{cells.n_unique():,} different values, by --category"
+        return read_as("category", why, _code_width(sample, words))
+    if holds_times(table, name):
         return read_as("time", "dates or times")
     if digits := _code_width(sample, words):
         if not says.postcode(words) and _mostly_distinct(cells):
@@ -60,6 +66,8 @@ def judge(table: Table, name: str) -> Verdict:
     if _holds_numbers(sample, words):
         if _counts_rows(cells, sample):
             return Verdict(None, "an identifier: it numbers the rows")
+        if _may_be_codes(cells, sample, words):
+            return read_as("number", f'numbers; if they are codes, use --category "{name}"')
         return read_as("number", "numbers")
     if share(sample.str.contains(r"^[\[{].*[\]}]$")) > 0.5:
         return Verdict(None, "it holds lists or objects, not single values")
@@ -73,12 +81,9 @@ def judge(table: Table, name: str) -> Verdict:
 
 
 def _holds_contacts(table: Table, name: str) -> bool:
-    words = words_of(table, name)
-    if name == "contact" or contact_kind(words):
-        return True
-    if table.column(name).dtype != pl.String or says.postcode(words):
+    if table.column(name).dtype != pl.String or says.postcode(words_of(table, name)):
         return False
-    sample = spread(table.text(name).drop_nulls(), 200)
+    sample = sample_of(table.text(name).drop_nulls(), 200)
     return sum(map(looks_like_contact, sample)) * 4 > len(sample)
 
 
@@ -88,24 +93,46 @@ def read_field(table: Table, field: Field) -> pl.Series:
         return table.numbers(field.name)
     if field.kind == "category":
         return table.categories(field.name, field.digits)
-    instants = table.moments(field.name).instants
+    instants = table.time_column(field.name).instants
     table.note_unknown(instants, field.name, "a time")
     return instants.alias(field.name)
 
 
 def words_of(table: Table, name: str) -> str:
-    """The header's own letter case parts the words of `pickedUpAt`, unless it was renamed."""
+    """The column's name as plain words. The header is used, as its case splits `pickedUpAt`."""
     header = table.header(name)
     return plain_words(header if field_name(header) == name else name)
 
 
-def _holds_times(sample: pl.Series, words: str) -> bool:
+def holds_times(table: Table, name: str) -> bool:
+    cells, words = _filled_cells(table, name), words_of(table, name)
+    if cells.dtype.is_temporal():
+        return True
+    sample = _sample(cells)
     if share(tidy_times(sample).str.contains(WRITTEN_TIME)) > 0.5:
         return True
     if not says.time(words):
         return False
     instants = from_numbers(as_fractions(sample))["wall"]
     return share(instants.is_between(*_LIKELY_TIMES).fill_null(False)) > 0.9
+
+
+def _filled_cells(table: Table, name: str) -> pl.Series:
+    column = table.column(name)
+    cells = (table.text(name) if column.dtype == pl.String else column).drop_nulls()
+    return cells.drop_nans() if cells.dtype.is_float() else cells
+
+
+def _sample(cells: pl.Series) -> pl.Series:
+    """Some cells as text, without those that stand for unknown."""
+    sample = as_text(sample_of(cells))
+    return sample.filter(~sample.str.contains(_STANDS_FOR_UNKNOWN))
+
+
+def _may_be_codes(cells: pl.Series, sample: pl.Series, words: str) -> bool:
+    """Whole numbers that repeat, under a name that does not say what they count."""
+    repeats = 2 < cells.n_unique() < len(cells) / 2
+    return repeats and sample.str.contains(_WHOLE).all() and not says.quantity(words)
 
 
 def _code_width(sample: pl.Series, words: str) -> int:

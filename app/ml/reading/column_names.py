@@ -11,6 +11,10 @@ _THING = (
     r"|^(?:ma|id|loai)\b|^(?:kho|quan|quan huyen|huyen|phuong|phuong xa|tinh|tuyen|khu vuc)$"
 )
 _AMOUNT = r"\b(?:per|to|from|in|at|count|num|number of|distance|km)\b"
+_QUANTITY = (
+    r"\b(?:qty|quantity|items|units|amount|price|value|total|fee|cost|age|hour|size|volume|length"
+    r"|width|height|miles|g|cm|mm|so luong|tien|gia|phi)\b"
+)
 _TIME = r"\b(?:at|on|date|time|timestamp|start|end)$|^(?:date|ngay|thoi gian)\b"
 _REMARK = (
     r"\b(?:notes?|comments?|remarks?|description|instructions?|message|memo)$|^(?:ghi chu|mo ta)\b"
@@ -24,6 +28,11 @@ _AFTERWARDS = (
     r"|khieu nai|boi thuong|ket qua|ly do|(?:giao|phut|ngay|gio) tre|so lan giao)\b"
     r"|^(?:alert|threshold|held back|control|model version|policy version)$"
 )
+_FINAL_STATE = (
+    r"\b(?:last|latest|final|updated?|modified|cancell?(?:ed|ation)?|cap nhat|cuoi|huy)\b"
+)
+# These words may name a step of the delivery, or only say what is sent, and where or how.
+_SENT = r"\b(?:picked|shipped|dispatched|delivered)\b"
 _BEFOREHAND = (
     r"\b(?:avg|average|mean|median|rate|ratio|share|past|prior|prev(?:ious)?|historic(?:al)?"
     r"|recent|last \d+|\d+ ?(?:d|days)|checkout|max|allowed|trung binh|ty le)\b"
@@ -76,6 +85,26 @@ def afterwards(words: str) -> bool:
     """An outcome of this order, not a plan for it or a record of earlier ones."""
     is_outcome = _says(_SURELY_AFTERWARDS, words) or _says(_AFTERWARDS, words)
     return is_outcome and not planned(words) and not _says(_BEFOREHAND, words)
+
+
+def what_is_sent(words: str) -> bool:
+    """As in `goods shipped` or `shipped from`: only a word for sending suggests an outcome."""
+    rest = re.sub(_SENT, "", words).strip()
+    is_step = _says(r"^(?:up|is|was|)$|\b(?:by|reason|flag|state)\b", rest)
+    return rest != words and not (is_step or afterwards(rest) or duration(rest) or time(rest))
+
+
+def final_state(words: str) -> bool:
+    """It is overwritten until the order ends, or is the end. So it tells of later times too."""
+    return _says(_FINAL_STATE, words)
+
+
+def quantity(words: str) -> bool:
+    return any(_says(pattern, words) for pattern in (_QUANTITY, _AMOUNT, _DURATION, r"\bweight\b"))
+
+
+def known_at_checkout(words: str) -> bool:
+    return planned(words) or circumstance(words)
 
 
 def circumstance(words: str) -> bool:

@@ -1,4 +1,4 @@
-"""From a table, or from stored orders, to a `History`."""
+"""From a table to a `History`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -7,28 +7,24 @@ from typing import Any
 import polars as pl
 
 from app.domain import lateness
+from app.domain.events import no_events
 from app.domain.text import field_name
-from app.domain.times import Instant, now
+from app.domain.times import now
 from app.errors import BadInput
-from app.files.bad_rows import BadRows, without_repeats
+from app.files.bad_rows import BadRows
 from app.files.options import FileOptions
-from app.files.sheet import Sheet, numbered
 from app.files.table import Table
 from app.ml.data.history import History
 from app.ml.data.schema import CORE, Column, Field
-from app.ml.reading.column_choice import choose_fields
-from app.ml.reading.column_kinds import read_field
-from app.ml.reading.core_columns import read_core
-from app.ml.reading.stored_json import text_columns, typed
+from app.ml.reading.column_choice import Wishes, choose_fields
+from app.ml.reading.column_kinds import read_field, words_of
+from app.ml.reading.core_columns import NOT_FIELDS, made_up_ids, read_core, report_on_core
+from app.ml.reading.event_columns import events_in
+from app.ml.reading.leaking_pairs import refuse_leaking_pairs
+from app.ml.reading.repeated_orders import first_rows, note_first_rows_used
 
-_NOT_FIELDS = (*CORE, "is_late")
-_ROLES = {
-    "order_id": "it names the order",
-    "ordered_at": "when the order was placed",
-    "promised_at": "the promise",
-    "delivered_at": "the outcome: when it was delivered",
-    "cancelled_at": "the outcome: when it was cancelled",
-}
+# A column that differs between the rows of more orders than this describes items, not orders.
+_SHARE_OF_SLIPS = 0.01
 
 
 def read_history(
@@ -39,85 +35,74 @@ def read_history(
     like: Mapping[str, Any] | None = None,
 ) -> History:
     """Past orders to learn from, oldest first."""
-    dropped = _names_to_drop(table, drop)
+    wishes = Wishes(
+        drop=named_columns(table, drop, "drop"),
+        categories=named_columns(table, options.categories, "category"),
+        like=None if like is None else set(map(field_name, like)),
+    )
     by_times = _times_tell_the_outcome(table)
-    if "is_late" not in table:
-        table.require(
-            CORE[:4],
-            "A history has order_id, ordered_at, promised_at and delivered_at, or else is_late.",
-        )
-    present = {name for name in CORE[:3] if name in table and table.is_filled(name).any()}
-    core = read_core(
-        table, required=present if "is_late" in table else set(CORE[:3]), with_labels=not by_times
-    )
-    frame = core.frame.drop("_index")
-    if by_times and "ordered_at" not in present:
-        frame = frame.with_columns(is_late=lateness.is_late(core.watermark))
-    history = History(
-        frame,
-        [],
-        options.timezone,
-        core.watermark,
-        core.date_promises,
-        has_durations="is_late" not in frame.columns,
-    )
-    names = [name for name in table.names if name not in _NOT_FIELDS]
-    history = choose_fields(history, core.table, names, drop=dropped, like=like)
-    frame = history.frame.filter(without_repeats(core.table, history.frame))
-    _note_cancellations(core.table, history)
-    reports = {
-        column.name: column for column in (*_core_columns(history, by_times), *history.columns)
-    }
+    history, rows, differing = _read_outcomes(table, by_times=by_times)
+    report = {column.name: column for column in report_on_core(history, by_times=by_times)}
+    events = [no_events()]
+    for name in table.names:
+        if name in report or name in wishes.drop:
+            continue
+        if differing.get(name, 0) > _SHARE_OF_SLIPS * len(rows):
+            why = (
+                f"it differs between the rows of {differing.pop(name):,} orders; to use it, give "
+                "one value for the whole order, such as the total"
+            )
+            report[name] = Column(name=name, read_as=None, why=why)
+        elif name not in (*(wishes.like or ()), *wishes.categories) and (
+            (found := events_in(rows, name, history)) is not None
+        ):
+            events.append(found)
+            why = f"filled in after checkout, so it is the tracking event {found['event'][0]}"
+            report[name] = Column(name=name, read_as="event", why=why)
+    history = choose_fields(history, rows, [n for n in table.names if n not in report], wishes)
+    if like is None:
+        refuse_leaking_pairs(history, {f.name: words_of(rows, f.name) for f in history.fields})
+    report |= {column.name: column for column in history.columns}
+    note_first_rows_used(rows, {name: n for name, n in differing.items() if report[name].read_as})
+    _note_cancellations(rows, history)
     return replace(
         history,
-        frame=frame.sort("ordered_at", maintain_order=True),
-        columns=[reports[name] for name in table.names],
+        frame=history.frame.sort("ordered_at", maintain_order=True),
+        events=pl.concat(events),
+        columns=[report[name] for name in table.names],
         notes=list(table.notes),
     )
 
 
-def history_from_stored(
-    core: pl.DataFrame,
-    fields_json: pl.Series,
-    timezone: str,
-    *,
-    watermark: Instant | None,
-    date_promises: bool,
-    known: Sequence[Field],
-    drop: Sequence[str] = (),
-    like: Mapping[str, Any] | None = None,
-) -> History:
-    """Stored orders to learn from, oldest first. Fields in `known` keep their kind."""
-    text = {
-        name: cells for name, cells in text_columns(fields_json).items() if name not in _NOT_FIELDS
-    }
-    cells = pl.DataFrame([column.alias(str(place)) for place, column in enumerate(text.values())])
-    table = Table(
-        Sheet(list(text), cells, numbered(1, core.height)), FileOptions(timezone, decimal="point")
-    )
-    settled = {
-        field.name: (
-            Field(name=field.name, kind=field.kind, digits=field.digits),
-            typed(text[field.name], field, timezone),
+def _read_outcomes(table: Table, *, by_times: bool) -> tuple[History, Table, dict[str, int]]:
+    """A history with no fields yet, each order's row, and the columns that differ in an order."""
+    if "is_late" not in table:
+        table.require(
+            CORE[1:4],
+            "A history has ordered_at, promised_at and delivered_at, or else is_late. If the last "
+            "two hold the time since the order, add --durations.",
         )
-        for field in known
-        if field.name in text
+    required = {
+        name
+        for name in CORE[:3]
+        if name in table and ("is_late" not in table or table.is_filled(name).any())
     }
-    history = History(core, [], timezone, watermark, date_promises, from_database=True)
-    history = choose_fields(
-        history,
-        table,
-        table.names,
-        drop=set(map(field_name, drop)),
-        like=like,
-        settled=settled,
-        forgiving=True,
+    core = read_core(table, required=required, with_labels=not by_times)
+    frame = core.frame.drop("_index")
+    if by_times and "ordered_at" not in required:
+        frame = frame.with_columns(is_late=lateness.is_late(core.watermark))
+    elif by_times and "order_id" not in table:
+        frame = frame.with_columns(order_id=made_up_ids(core.table))
+    is_first, differing = first_rows(core.table, frame)
+    history = History(
+        frame.filter(is_first),
+        [],
+        table.options.timezone,
+        core.watermark,
+        core.date_promises,
+        has_durations="is_late" not in frame.columns,
     )
-    return replace(
-        history,
-        frame=history.frame.sort("ordered_at", maintain_order=True),
-        columns=[*_core_columns(history, by_times=True)[: len(CORE)], *history.columns],
-    )
+    return history, core.table.keep(is_first), differing
 
 
 def read_orders(
@@ -141,6 +126,7 @@ def read_orders(
         required=set(promise),
         with_labels="is_late" in table and not by_times,
         date_promises=date_promises,
+        fields=[field.name for field in fields],
     )
     frame = core.frame.with_columns(
         pl.col("ordered_at").fill_null(now()), *(read_field(core.table, field) for field in fields)
@@ -153,10 +139,13 @@ def read_orders(
             "promised_at",
             "has passed, and an order with no ordered_at is placed now. Give its ordered_at",
         )
-        keep = bad_rows.settle()
+        keep = bad_rows.good_rows()
     frame = frame.filter(keep)
     if has_outcomes:
-        frame = frame.filter(without_repeats(core.table.keep(keep), frame.drop("_index")))
+        names = [field.name for field in fields]
+        is_first, differing = first_rows(core.table.keep(keep), frame.drop("_index", *names))
+        note_first_rows_used(table, {name: n for name, n in differing.items() if name in names})
+        frame = frame.filter(is_first)
     watermark = core.watermark if has_outcomes else None
     return History(
         frame,
@@ -178,33 +167,20 @@ def _times_tell_the_outcome(table: Table) -> bool:
     )
 
 
-def _names_to_drop(table: Table, drop: Sequence[str]) -> set[str]:
+def named_columns(table: Table, given: Sequence[str], option: str) -> set[str]:
+    """Our names for the columns that an option gives by their headers or their new names."""
     by_header = {field_name(table.header(name)): name for name in table.names}
     known = by_header | {name: name for name in table.names}
-    if unknown := [name for name in drop if field_name(name) not in known]:
+    if unknown := [name for name in given if field_name(name) not in known]:
         raise BadInput.at(
-            "drop", f"there is no column {unknown[0]!r}. The columns are {', '.join(table.names)}"
+            option, f"there is no column {unknown[0]!r}. The columns are {', '.join(table.names)}"
         )
-    names = {known[field_name(name)] for name in drop}
-    if core := names.intersection(_NOT_FIELDS):
+    names = {known[field_name(name)] for name in given}
+    if core := names.intersection(NOT_FIELDS):
         raise BadInput.at(
-            "drop", f"{min(core)} is a core column, which no model learns from as a field"
+            option, f"{min(core)} is a core column, which no model learns from as a field"
         )
     return names
-
-
-def _core_columns(history: History, by_times: bool) -> list[Column]:
-    roles = dict(_ROLES)
-    if history.date_promises:
-        roles["promised_at"] += ": a date, to the end of its day"
-    label = "the times say which orders were late" if by_times else "the outcome"
-    return [
-        *(
-            Column(name=name, read_as=None if name == "order_id" else "time", why=why)
-            for name, why in roles.items()
-        ),
-        Column(name="is_late", read_as=None if by_times else "category", why=label),
-    ]
 
 
 def _note_cancellations(table: Table, history: History) -> None:

@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 
 from app.domain.times import DAY, HOUR, MINUTE, SECOND
-from app.files.cells import share, spread
+from app.files import zones
+from app.files.cells import sample_of, share
 from app.ml.data.history import History
 from app.ml.data.schema import Field
 from app.ml.reading import column_names as says
@@ -14,32 +15,38 @@ from app.ml.reading import column_names as says
 _NEARLY_ALL = 0.98
 _PERFECT_AUC = 0.99
 _ENOUGH = 10
-_MOST_ORDERS = 50_000
+MOST_ORDERS = 50_000
 _IF_SENT = "if checkout sends it, show that with --like"
 
 
-class Giveaways:
-    """Judges fields against the outcomes of a history that holds them."""
+class LeakageCheck:
+    """Compares each field of a history with its outcomes."""
 
     def __init__(self, history: History) -> None:
         orders = history.frame.with_columns(_late=history.labels(), _withdrawn=history.withdrawn())
-        self._all = spread(orders, _MOST_ORDERS)
+        self._all = sample_of(orders, MOST_ORDERS)
         # Among orders not yet due, anything that changes with the calendar would tell the outcome.
-        self._due = spread(orders.drop_nulls("_late"), _MOST_ORDERS)
+        self._due = sample_of(orders.drop_nulls("_late"), MOST_ORDERS)
         self._late = self._due["_late"]
         self._undelivered = self._due["delivered_at"].is_null() & history.has("delivered_at")
         self._timezone = history.timezone
 
-    def why(self, field: Field, words: str, *, sent_at_checkout: bool) -> str | None:
-        """Evidence in the data counts even against a field that checkout sends; a name does not."""
+    def why(self, field: Field, words: str, *, vouched_for: bool) -> str | None:
+        """Why the field must be left out, if it must.
+
+        If the user has vouched for it, only evidence in the data counts, and its name does not.
+        """
         if evidence := self._by_blanks(field.name) or self._by_content(field, words):
             return f"it gives the outcome away: {evidence}"
-        if sent_at_checkout or (field.kind == "time" and self._precedes_checkout(field.name)):
+        if vouched_for:
             return None
-        if says.afterwards(words):
-            return f"by its name, it is filled in after checkout; {_IF_SENT}"
-        if field.kind == "time" and not says.planned(words) and self._is_event(field.name):
-            return f"its times fall after checkout; {_IF_SENT}"
+        values = self._all[field.name]
+        if field.kind == "time":
+            is_after = comes_after_checkout(self._all, values, words)
+            return f"its times fall after checkout; {_IF_SENT}" if is_after else None
+        is_flag = values.drop_nulls().n_unique() <= 2
+        if says.afterwards(words) and (is_flag or not says.what_is_sent(words)):
+            return f"by its name, it is filled in after checkout; {_IF_SENT} or --category"
         return None
 
     def _by_blanks(self, name: str) -> str | None:
@@ -51,6 +58,9 @@ class Giveaways:
                 return f"it is {said} only for late orders"
             if _implies(self._late, these) and _implies(~self._late, ~these, 0.8):
                 return f"it is {said} for every late order"
+        for these, said in ((blank, "blank"), (~blank, "filled in")):
+            if self._only_when_on_time(these):
+                return f"it is {said} only for orders that were on time"
         if _implies(self._all[name].is_not_null(), self._all["_withdrawn"], 0.8):
             return "it is filled in when an order is cancelled"
         return None
@@ -68,7 +78,7 @@ class Giveaways:
             and (why := self._by_durations(values, words))
         ):
             return why
-        if _tells(values, self._late):
+        if separates(values, self._late):
             return "it alone tells which orders were late"
         if values.count() and self._only_when_late(
             (values != values.drop_nulls().mode().min()).fill_null(False)
@@ -77,13 +87,20 @@ class Giveaways:
         if (
             field.kind == "category"
             and values.n_unique() <= 20
-            and _tells(values, self._undelivered)
+            and separates(values, self._undelivered)
         ):
             return "it tells which orders were delivered"
         return None
 
     def _only_when_late(self, these: pl.Series) -> bool:
         return _implies(these, self._late) and share(these.filter(self._late)) > 0.05
+
+    def _only_when_on_time(self, these: pl.Series) -> bool:
+        """Most orders are on time anyway, so this needs many late ones to be missing."""
+        expected = share(self._late) * int(these.sum())
+        found = int((these & self._late).sum())
+        is_common = share(these.filter(~self._late)) > 0.05
+        return expected >= _ENOUGH and found <= (1 - _NEARLY_ALL) * expected and is_common
 
     def _by_durations(self, values: pl.Series, words: str) -> str | None:
         for said, actual in self._durations:
@@ -99,8 +116,7 @@ class Giveaways:
         """The time taken and the delay, in each unit and rounding that a report might use."""
 
         def day(name: str) -> pl.Series:
-            utc = self._due[name].cast(pl.Datetime("us", "UTC"))
-            return utc.dt.convert_time_zone(self._timezone).dt.date().cast(pl.Int64)
+            return zones.to_wall(self._due[name], self._timezone) // DAY
 
         found = []
         for start, said in (
@@ -117,7 +133,7 @@ class Giveaways:
         return found
 
     def _beyond_the_promise(self, values: pl.Series) -> float:
-        """The rank correlation with the time taken, apart from what the promise foresaw of both."""
+        """The partial rank correlation with the time taken, given the time promised."""
         ranks = (
             self._due.select(
                 value=values,
@@ -140,31 +156,33 @@ class Giveaways:
         if since_delivery.count() >= _ENOUGH and share(since_delivery.abs() <= MINUTE) > 0.5:
             return "it is the time of delivery"
         after_checkout = share(values > self._due["ordered_at"]) > 0.5
-        if after_checkout and _tells(values - self._due["promised_at"], self._late):
+        if after_checkout and separates(values - self._due["promised_at"], self._late):
             return "beside the promise, it alone tells which orders were late"
         return None
 
-    def _precedes_checkout(self, name: str) -> bool:
-        """Mostly by a day or more, since a bare date of the same day only seems to come first."""
-        wait = self._all[name] - self._all["ordered_at"]
-        return share(wait <= MINUTE) >= _NEARLY_ALL and share(wait < -DAY) > 0.5
 
-    def _is_event(self, name: str) -> bool:
-        """A plan lies on the clock's quarters, or at set distances from the order or promise."""
-        times = self._all[name]
-        wait = times - self._all["ordered_at"]
-        if share(wait <= MINUTE) >= _NEARLY_ALL or not wait.count():
-            return False
-        has_clock = (times % DAY).drop_nulls().n_unique() > 2
-        if has_clock and share(times % (15 * MINUTE) == 0) >= _NEARLY_ALL:
-            return False
-        few = min(5, wait.count() // _ENOUGH) if has_clock else 1
-        gaps = (wait, times - self._all["promised_at"])
-        return not any(0 < gap.drop_nulls().n_unique() <= few for gap in gaps)
+def comes_after_checkout(orders: pl.DataFrame, times: pl.Series, words: str) -> bool:
+    """Whether a column of times, one for each order, records things that happened after it."""
+    wait = times - orders["ordered_at"]
+    is_before = share(wait <= MINUTE) >= _NEARLY_ALL
+    # A date alone is read as its midnight, so only an earlier day surely comes before the order.
+    if is_before and share(wait < -DAY) > 0.5:
+        return False
+    if says.afterwards(words):
+        return True
+    if is_before or says.planned(words) or not wait.count():
+        return False
+    # Planned times fall on quarter hours, or at a few set distances from the order or the promise.
+    has_clock = (times % DAY).drop_nulls().n_unique() > 2
+    if has_clock and share(times % (15 * MINUTE) == 0) >= _NEARLY_ALL:
+        return False
+    few = min(5, wait.count() // _ENOUGH) if has_clock else 1
+    gaps = (wait, times - orders["promised_at"])
+    return not any(0 < gap.drop_nulls().n_unique() <= few for gap in gaps)
 
 
 def _implies(cause: pl.Series, effect: pl.Series, how_often: float = _NEARLY_ALL) -> bool:
-    """On enough orders, and not because the effect holds for nearly all of them anyway."""
+    """Whether the effect comes with the cause on enough orders, and is less common without it."""
     return (
         _ENOUGH <= int(cause.sum()) < len(cause)
         and share(effect.filter(cause)) >= how_often
@@ -172,11 +190,12 @@ def _implies(cause: pl.Series, effect: pl.Series, how_often: float = _NEARLY_ALL
     )
 
 
-def _tells(values: pl.Series, outcome: pl.Series) -> bool:
+def separates(values: pl.Series, outcome: pl.Series) -> bool:
     """Whether the values separate the two outcomes all but perfectly."""
     orders = pl.DataFrame({"value": values, "outcome": outcome})
     if values.dtype == pl.String:
-        # Each half is scored by the other's rates, or rare values would seem to know their orders.
+        # Each half is scored by the rates in the other half. Otherwise a value that occurs once
+        # would predict its own order perfectly.
         orders = orders.with_columns(
             half=pl.Series(np.random.default_rng(0).random(len(values)) < 0.5)
         )

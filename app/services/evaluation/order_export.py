@@ -6,17 +6,21 @@ import polars as pl
 
 from app.domain.period import Period
 from app.files.export import Format, write_table
-from app.ml.reading.stored_json import text_columns
+from app.ml.reading.stored_json import StoredFields
 from app.services.evaluation import report
 from app.services.shared.installation import Installation
 
 _TIME = pl.Datetime("us", "UTC")
+_OTHERS = "other_fields"
 
 
 def export_orders(
     installation: Installation, start: str | None, end: str | None, out: Path, file_format: Format
 ) -> None:
-    """The rows behind a report. Contact details are not among them."""
+    """The rows behind a report. Contact details are not among them.
+
+    Fields that few orders carry share one column of JSON, because there may be thousands of them.
+    """
     zone = installation.policy.timezone
     frame = report.decisions(
         installation, Period.parse(start, end, zone), ("model_version", "fields")
@@ -36,12 +40,18 @@ def export_orders(
         call_attempts="attempts",
         call_result="result",
     )
-    own = text_columns(frame["fields"])
-    fields = [_as_sent(cells).alias(name) for name, cells in own.items() if name not in rows]
-    write_table(rows.with_columns(fields), out, file_format, zone)
+    stored = StoredFields(frame["fields"])
+    own = stored.as_text(set(stored.common()) - set(rows.columns) - {_OTHERS})
+    rows = rows.with_columns(_as_sent(cells).alias(name) for name, cells in own.items())
+    if (others := stored.others_as_json(rows.columns)) is not None:
+        rows = rows.with_columns(others.alias(_OTHERS))
+    write_table(rows, out, file_format, zone, shares=("late_probability", "threshold"))
 
 
 def _as_sent(cells: pl.Series) -> pl.Series:
     """Numbers as numbers; but a code with a leading zero, or too long for one, stays text."""
-    is_number = cells.str.contains(r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?(e-?[0-9]+)?$").all()
+    whole = r"^-?(0|[1-9][0-9]{0,14})"
+    if cells.str.contains(f"{whole}$").all():
+        return cells.cast(pl.Int64)
+    is_number = cells.str.contains(rf"{whole}(\.[0-9]+)?(e-?[0-9]+)?$").all()
     return cells.cast(pl.Float64) if is_number else cells

@@ -14,7 +14,8 @@ from app.domain.policy import Policy
 from app.domain.progress import Progress, silent
 from app.errors import BadInput, LatecallError
 from app.ml.data.history import History
-from app.ml.reading.histories import history_from_stored, read_history
+from app.ml.reading.histories import read_history
+from app.ml.reading.stored_history import history_from_stored
 from app.ml.registry.drift import Usual
 from app.ml.registry.manifest import Manifest, RecentScores, Validation
 from app.ml.training.fitting import fit

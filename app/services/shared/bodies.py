@@ -12,7 +12,7 @@ from app.domain import times
 from app.domain.text import Name
 from app.domain.times import TimeZone
 from app.errors import BadInput, TooLarge
-from app.files.options import FileOptions
+from app.files.options import DurationUnit, FileOptions
 from app.files.table import Table, read_table
 
 Body = TypeVar("Body", bound=BaseModel)
@@ -27,7 +27,8 @@ def read_json(body: bytes, name: str = "body") -> Any:
         return orjson.loads(body)
     except orjson.JSONDecodeError:
         pass
-    # The lenient parser lets NaN and broken text through, so that validation can name the field.
+    # orjson refuses a whole body for one NaN or one broken character. The slower standard parser
+    # lets them through, so that validation names the field and the rest of a batch is still scored.
     try:
         return json.loads(body.decode("utf-8-sig", errors="surrogateescape"))
     except RecursionError:
@@ -37,7 +38,10 @@ def read_json(body: bytes, name: str = "body") -> Any:
 
 
 def read_large_json(body: bytes, most_bytes: int) -> Any:
-    """Real bodies spend six bytes or more on a value. `[{},{},…]` swells 25 times when parsed."""
+    """Limits the number of values, because `[{},{},…]` takes 25 times its size when parsed.
+
+    A real body has six bytes or more for each value, so the limit does not affect it.
+    """
     most = most_bytes // 6
     if len(body) > most and sum(map(body.count, (b",", b"{", b"["))) + body.count(b'"') // 2 > most:
         raise TooLarge(f"The body has over {most:,} names and values. Send less at a time.")
@@ -65,6 +69,10 @@ class UploadOptions(BaseModel, extra="forbid"):
     encoding: Name | None = None
     as_of: str | None = None
     skip_bad_rows: bool = False
+    category: list[Name] = Field(default=[], description="Reads a column as a category")
+    durations: DurationUnit | None = Field(
+        default=None, description="promised_at and delivered_at hold the time since ordered_at"
+    )
 
     def for_files(self, usual_zone: str) -> FileOptions:
         zone = self.timezone or usual_zone
@@ -81,6 +89,8 @@ class UploadOptions(BaseModel, extra="forbid"):
             encoding=self.encoding,
             as_of=as_of,
             skip_bad_rows=self.skip_bad_rows,
+            categories=self.category,
+            durations=self.durations,
         )
 
 

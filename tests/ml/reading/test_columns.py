@@ -6,14 +6,12 @@ import numpy as np
 import polars as pl
 import pytest
 
-from app.demo.simulation import FIELDS, TIMEZONE, simulate
+from app.demo.simulation import FIELDS, simulate
 from app.domain.times import DAY, HOUR, MINUTE
 from app.errors import BadInput
-from app.files.options import FileOptions
-from app.files.table import read_table
-from app.ml.reading.histories import read_history
+from app.ml.reading.event_columns import events_in_columns
+from app.ml.reading.histories import read_orders
 
-OPTIONS = FileOptions(TIMEZONE)
 ORDERED, PROMISED, DELIVERED = pl.col("ordered_at"), pl.col("promised_at"), pl.col("delivered_at")
 ROW, LUCK = pl.int_range(pl.len()), pl.col("luck")
 LATE = (DELIVERED > PROMISED).fill_null(True)
@@ -43,13 +41,17 @@ def orders():
 
 
 @pytest.fixture
-def history_with(orders, tmp_path):
-    def history_with(name, values, **choices):
+def file_with(orders):
+    def file_with(name, values):
         frame = orders.with_columns(values.alias(name)).drop("luck", "arrival")
-        frame.with_columns(map(time, (ORDERED, PROMISED, DELIVERED))).write_csv(tmp_path / "orders")
-        return read_history(read_table(tmp_path / "orders", OPTIONS), OPTIONS, **choices)
+        return frame.with_columns(map(time, (ORDERED, PROMISED, DELIVERED)))
 
-    return history_with
+    return file_with
+
+
+@pytest.fixture
+def history_with(file_with, history_of):
+    return lambda name, values, **choices: history_of(file_with(name, values), **choices)
 
 
 KEPT = {
@@ -62,6 +64,8 @@ KEPT = {
     "coupon": (pl.when(LUCK < 0.2).then(pl.lit("TET")), "category", 0),
     "payment": (pick("cash on delivery at door", "card paid in the app"), "category", 0),
     "customer_status": (pick("gold", "new"), "category", 0),
+    "goods_shipped": (pick("bolts", "engines", "tyres"), "category", 0),
+    "dispatched_from": (pick("north", "south", "east"), "category", 0),
     "item_count": (whole(1, 5), "number", 0),
     "hour": (whole(0, 24).cast(pl.String).str.zfill(2), "number", 0),
     "cod_amount": (whole(10_000, 5_000_000), "number", 0),
@@ -102,10 +106,16 @@ LEFT_OUT = {
         "were delivered",
     ),
     "i": (time(pl.col("arrival")), "the time of delivery"),
-    "j": (time(ORDERED + LUCK * 20 * MINUTE), "fall after checkout"),
+    "j": (pl.when(LATE | (LUCK < 0.5)).then(ROW % 17), "blank only for orders that were on"),
+    "k": (pl.when(~LATE & (LUCK < 0.5)).then(ROW % 17), "filled in only for orders that were on"),
+    "debug": (pl.when(ROW == 7).then(1), "too few orders have it: 1"),
+    "reviewed_at": (time(pl.col("arrival") + LUCK * DAY), "fall after checkout"),
+    "last_scan_at": (time(ORDERED + LUCK * TAKEN), "fall after checkout"),
+    "shipped": (pick("yes", "no", "partly"), "by its name"),
+    "order_shipped": (pick("yes", "no"), "by its name"),
+    "delivered_by": (pick("van", "bike", "partner"), "by its name"),
     "transit_minutes": (TAKEN / MINUTE - LUCK * 20, "the time that delivery took"),
     "review_score": (whole(1, 5), "by its name"),
-    "pickedUpAt": (time(ORDERED + 15 * MINUTE), "by its name"),
     "trạng_thái": (pick("a", "b"), "by its name"),
 }
 
@@ -126,6 +136,49 @@ def test_any_other_column_is_left_out_with_the_reason(history_with, name):
     assert why in report.why
     assert (report.read_as, history.fields) == (None, FIELDS)
     assert report.name not in history.frame.columns
+    assert history.events.is_empty()
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "event"),
+    [
+        ("picked_up_at", ORDERED + 5 * MINUTE, "picked_up"),
+        ("Hub Scan Time", ORDERED + LUCK * TAKEN / 2, "hub_scan"),
+        ("packedAt", ORDERED + LUCK * 20 * MINUTE, "packed"),
+        ("failed_at", pl.when(LATE & (LUCK < 0.05)).then(ORDERED + TAKEN / 2), "failed"),
+    ],
+)
+@pytest.mark.parametrize("like", [None, {field.name: 1 for field in FIELDS}], ids=["", "like"])
+def test_a_time_after_checkout_is_an_event(orders, history_with, name, values, event, like):
+    history = history_with(name, time(values), like=like)
+    expected = orders.select("order_id", event=pl.lit(event), at=values.cast(pl.Int64))
+    assert history.events.equals(expected.drop_nulls())
+    assert (history.columns[-1].read_as, history.fields) == ("event", FIELDS)
+
+
+def test_a_replay_finds_the_events_that_training_finds(file_with, opened, history_of):
+    file = file_with("picked_up_at", time(ORDERED + LUCK * TAKEN / 2))
+    file = pl.concat([file.head(3), file])
+    table, options = opened(file)
+    orders = read_orders(table, FIELDS, options, date_promises=False, needs_promise=True)
+    events = events_in_columns(table, orders)
+    assert events.height == orders.frame.height
+    assert events.equals(history_of(file).events)
+    assert history_of(file, drop=["picked_up_at"]).events.is_empty()
+
+
+def test_numbers_that_may_be_codes_point_to_the_option_that_makes_them_a_category(history_with):
+    assert '--category "place"' in history_with("Place", whole(100, 40)).columns[-1].why
+    assert history_with("Place", whole(100, 40), categories=["Place"]).fields[-1].kind == "category"
+    with pytest.raises(BadInput, match="no column 'plaec'"):
+        history_with("Place", whole(100, 40), categories=["plaec"])
+
+
+@pytest.mark.parametrize("name", ["status", "ghi_chú", "street"])
+def test_category_overrules_a_name_but_not_the_values(history_with, name):
+    assert history_with(name, pick("a", "b"), categories=[name]).fields[-1].name == name
+    for values in (LATE, pl.format("0{}", whole(900_000_000, 50))):
+        assert history_with(name, values, categories=[name]).fields == FIELDS
 
 
 def test_categories_that_differ_only_in_punctuation_are_pointed_out(history_with):

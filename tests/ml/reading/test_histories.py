@@ -1,13 +1,13 @@
-import polars as pl
 import pytest
 
-from app.domain.times import now, parse_deadline, parse_time
+from app.domain.text import order_id
+from app.domain.times import DAY, HOUR, MINUTE, now, parse_deadline, parse_time
 from app.errors import BadInput
 from app.files.export import write_table
 from app.files.options import FileOptions
 from app.files.table import read_table
 from app.ml.data.schema import CORE, Field
-from app.ml.reading.histories import history_from_stored, read_history, read_orders, stored_fields
+from app.ml.reading.histories import read_history, read_orders
 
 ZONE = "Asia/Ho_Chi_Minh"
 HEADER = "order_id,ordered_at,promised_at,delivered_at,km\n"
@@ -19,16 +19,6 @@ ORDERS = (
     + "A4,2025-03-03 10:00,2025-03-05,,4.5\n"
 )
 KM = Field(name="km", kind="number")
-
-
-@pytest.fixture
-def opened(tmp_path):
-    def opened(text, **given):
-        options = FileOptions(ZONE, **given)
-        (tmp_path / "orders").write_text(text, "utf-8")
-        return read_table(tmp_path / "orders", options), options
-
-    return opened
 
 
 def test_orders_come_oldest_first_and_are_pending_by_the_files_own_watermark(opened):
@@ -101,11 +91,95 @@ def test_a_bad_row_stops_the_reading_unless_it_is_skipped_and_counted(opened, ro
     assert history.notes[0].startswith("Skipped 1 of 5 rows. Row 6")
 
 
-def test_exact_repeats_count_once_and_conflicts_are_named(opened):
+def test_rows_of_one_order_must_agree_on_the_core_columns(history_of):
     again = ORDERS.splitlines()[1]
-    assert read_history(*opened(ORDERS + again)).frame.height == 4
-    with pytest.raises(BadInput, match=r"Row 2, order_id: 'A2'.*different km.*row 6"):
-        read_history(*opened(ORDERS + again.replace("2.5", "9.5")))
+    assert history_of(ORDERS + again).frame.equals(history_of(ORDERS).frame)
+    with pytest.raises(BadInput, match=r"Row 2, order_id: 'A2'.*different delivered_at.*row 6"):
+        history_of(ORDERS + again.replace("08:00", "09:00"))
+
+
+def items(orders, *, differing):
+    """Two rows an order. The first `differing` orders have another km in their second row."""
+    rows = (
+        f"A{n},2025-03-01 09:00,2025-03-02,2025-03-02 18:00,{n % 9 + item * (n < differing)}.5\n"
+        for n in range(orders)
+        for item in range(2)
+    )
+    return HEADER + "".join(rows)
+
+
+def test_a_column_that_differs_between_an_orders_items_is_left_out_and_reported(history_of):
+    history = history_of(items(200, differing=80))
+    assert (history.frame.height, history.fields) == (200, [])
+    assert "differs between the rows of 80 orders" in history.columns[-1].why
+
+
+def test_a_column_that_differs_in_a_few_orders_takes_their_first_row(history_of, opened):
+    history = history_of(items(200, differing=2))
+    assert history.frame["km"].head(3).to_list() == [0.5, 1.5, 2.5]
+    assert "the first is used. Orders: km (2)" in history.notes[-1]
+    table, options = opened(items(200, differing=2))
+    to_score = read_orders(table, [KM], options, date_promises=True, needs_promise=True)
+    assert to_score.frame["km"].equals(history.frame["km"])
+
+
+DURATIONS = (
+    "ordered_at,promised_at,delivered_at\n"
+    "2025-03-01 09:00,30,32.5\n2025-03-01 09:00,45,45\n2025-03-09 10:00,20,\n"
+)
+
+
+@pytest.mark.parametrize(("unit", "length"), [("minutes", MINUTE), ("hours", HOUR), ("days", DAY)])
+def test_promises_and_deliveries_may_be_durations(history_of, unit, length):
+    history = history_of(DURATIONS, durations=unit)
+    start = parse_time("2025-03-01T09:00", ZONE)
+    assert history.frame.select(CORE[2:4]).row(0) == (start + 30 * length, start + 32.5 * length)
+    assert history.is_late().to_list()[:2] == [True, False]
+    assert history.frame["delivered_at"][2] is None
+
+
+def test_durations_are_never_guessed_and_the_error_names_the_option(history_of):
+    with pytest.raises(BadInput, match=r"Row 2, promised_at: '30'.*--durations"):
+        history_of(DURATIONS)
+
+
+@pytest.mark.parametrize(
+    ("cell", "cause"),
+    [("lost", "not a number of hours"), ("-1", "not a number of hours"), ("1e30", "ten years")],
+)
+def test_an_unreadable_duration_is_a_bad_row(history_of, cell, cause):
+    with pytest.raises(BadInput, match=f"Row 2, delivered_at: '{cell}' .*{cause}"):
+        history_of(DURATIONS.replace("32.5", cell), durations="hours")
+
+
+def test_made_up_ids_are_the_same_in_a_later_export_and_are_no_live_orders(history_of):
+    ids = history_of(DURATIONS, durations="minutes").frame["order_id"].to_list()
+    later = DURATIONS.replace(",20,", ",20,25") + "2025-03-10 10:00,20,\n"
+    assert history_of(later, durations="minutes").frame["order_id"].to_list()[:3] == ids
+    assert len(set(ids)) == 3
+    assert not set(ids) & set(map(order_id, ids))
+
+
+def test_an_orders_own_prices_are_kept_and_are_no_fields(history_of, opened):
+    text = ORDERS.replace("km\n", "cost_fn\n").replace("4.5", "")
+    history = history_of(text)
+    assert history.frame["cost_fn"].to_list() == [1.5, 2.5, 3.5, None]
+    assert (history.fields, history.columns[-1].read_as) == ([], "price")
+    with pytest.raises(BadInput, match=r"Row 2, cost_fn: '-2\.5' is not a price"):
+        history_of(text.replace("2.5", "-2.5"))
+    # A model of the first release may have a field of that name.
+    table, options = opened(text.replace("2.5", "-2.5"))
+    field = Field(name="cost_fn", kind="number")
+    orders = read_orders(table, [field], options, date_promises=True, needs_promise=True)
+    assert orders.frame["cost_fn"][0] == -2.5
+
+
+def test_columns_with_the_same_word_for_unknown_share_one_note(history_of):
+    rows = "a,b,c,d,e,is_late\n?,1.5,?,2,?,1\n1.5,?,1,?,1,0\n2,2,2,1.5,2,0\n"
+    assert history_of(rows).notes == [
+        "a, b, c and 2 more columns: 5 read as unknown for not being a number, such as '?' "
+        "(row 2 of a)."
+    ]
 
 
 def test_a_file_with_only_fields_and_is_late_is_a_history(opened):
@@ -170,52 +244,6 @@ def test_orders_with_outcomes_are_judged_as_in_a_history(opened):
     table, options = opened(ORDERS + ORDERS.splitlines()[1])
     orders = read_orders(table, [KM], options, date_promises=True, needs_promise=True)
     assert orders.is_late().to_list() == [True, False, True, None]
-
-
-@pytest.mark.parametrize("padding", [0, 1000])
-def test_stored_fields_are_found_under_any_spelling_and_are_null_if_unreadable(padding):
-    fields = [KM, Field(name="zip", kind="category", digits=5), Field(name="slot", kind="time")]
-    objects = [
-        '{"km": 1.234, "zip": 4106, "slot": "2025-03-01T09:00:00+07:00"}',
-        '{"KM": "2.5", "zip": "04106", "slot": "2025-03-01 09:00", "other": true}',
-        '{"km": true, "zip": 4106.0, "slot": "03/04/2025"}',
-        "{}",
-    ]
-    frame = stored_fields(pl.Series(['{"km": 1}'] * padding + objects), fields, ZONE)
-    slot = parse_time("2025-03-01T09:00", ZONE)
-    assert frame.tail(4).rows() == [
-        (1.234, "04106", slot),
-        (2.5, "04106", slot),
-        (None, "04106", None),
-        (None, None, None),
-    ]
-
-
-def test_no_stored_orders_give_empty_columns_of_the_right_type():
-    assert stored_fields(pl.Series([], dtype=pl.String), [KM], ZONE).schema == {"km": pl.Float64}
-
-
-def test_stored_orders_keep_known_kinds_and_new_fields_are_typed_as_in_a_file(opened):
-    core = read_history(*opened(ORDERS)).frame.select(*CORE, _alerted=True).reverse()
-    objects = pl.Series(
-        [
-            '{"lane": 7, "Rain MM": 1.234, "order_id": "x", "phone": "0901234567"}',
-            '{"lane": "07", "rain_mm": "2.345"}',
-            '{"lane": 8}',
-            "{}",
-        ]
-    )
-    lane = Field(name="lane", kind="category", digits=2)
-    history = history_from_stored(
-        core, objects, ZONE, watermark=None, date_promises=True, known=[lane]
-    )
-    assert history.fields == [lane, Field(name="rain_mm", kind="number")]
-    assert history.frame.drop(CORE[1:]).rows() == [
-        ("A1", True, None, None),
-        ("A2", True, "08", None),
-        ("A3", True, "07", 2.345),
-        ("A4", True, "07", 1.234),
-    ]
 
 
 def test_the_public_marketplace_history_reads_the_same_from_parquet_and_csv(shared_data, tmp_path):

@@ -11,7 +11,8 @@ import polars as pl
 
 from app.domain import times
 from app.domain.times import DAY, SECOND
-from app.files.cells import spread
+from app.files import zones
+from app.files.cells import sample_of
 from app.files.numbers import as_fractions
 from app.files.options import DateOrder
 from app.files.time_layouts import (
@@ -25,16 +26,13 @@ from app.files.time_layouts import (
 
 _EPOCH = date(1970, 1, 1)
 _SERIAL_EPOCH = (_EPOCH - date(1899, 12, 30)).days
-_EARLIEST, _LATEST = (
-    (date(year, 1, 1) - _EPOCH).days * DAY for year in (times.YEARS.start, times.YEARS.stop)
-)
 _USUAL_LAYOUTS = 3
 _MOST_SHAPES = 1000
 _NO_OFFSET = pl.lit(None, pl.Int64)
 
 
 @dataclass(frozen=True)
-class Moments:
+class TimeColumn:
     """`written` has each cell's `wall` clock, its `offset` if it states one, and `is_date`."""
 
     written: pl.DataFrame
@@ -46,7 +44,7 @@ class Moments:
         wall, offset = self.written["wall"], self.written["offset"]
         if offset.null_count() == wall.null_count():
             return wall - offset
-        return (wall - offset).fill_null(_localised(wall, self.zone))
+        return (wall - offset).fill_null(zones.to_instants(wall, self.zone))
 
     @cached_property
     def midnights(self) -> pl.Series:
@@ -54,8 +52,7 @@ class Moments:
         wall = self.written["wall"]
         days = (wall // DAY).set((wall % DAY != 0).fill_null(False), None)
         if self.written["offset"].null_count() < len(wall):
-            local = self.instants.cast(pl.Datetime("us", "UTC")).dt.convert_time_zone(self.zone)
-            day = local.dt.date().cast(pl.Int64)
+            day = zones.to_wall(self.instants, self.zone) // DAY
             starts = _per_day(day, self.zone, times.day_start)
             days = days.fill_null(day.set((starts != self.instants).fill_null(False), None))
         return days
@@ -64,7 +61,7 @@ class Moments:
         return self.midnights.null_count() == self.instants.null_count() < self.written.height
 
     def surely_dates(self) -> bool:
-        """One or two midnights may be chance."""
+        """Whether every time is a midnight, and there are too many for that to be chance."""
         return self.all_midnights() and self.instants.count() > 2
 
     def dates(self, *, midnight_is_date: bool) -> pl.Series:
@@ -77,20 +74,24 @@ class Moments:
         ends = _per_day(self.midnights, self.zone, times.day_end)
         return ends.zip_with(self.dates(midnight_is_date=midnight_is_date), self.instants)
 
+    def happened_by(self) -> pl.Series:
+        """For something that has happened, a date shows only that it had by the end of that day."""
+        return self.deadlines(midnight_is_date=self.surely_dates())
 
-def from_temporal(cells: pl.Series, zone: str) -> Moments:
+
+def from_temporal(cells: pl.Series, zone: str) -> TimeColumn:
     if isinstance(cells.dtype, pl.Datetime) and cells.dtype.time_zone:
-        wall = cells.dt.replace_time_zone(None).dt.epoch("us")
+        wall = zones.to_wall(cells.dt.epoch("us"), cells.dtype.time_zone)
         offset = pl.lit(wall - cells.dt.epoch("us"))
     else:
         wall, offset = cells.dt.epoch("us"), _NO_OFFSET
-    return Moments(_written(wall, offset, is_date=cells.dtype == pl.Date), zone)
+    return TimeColumn(_written(wall, offset, is_date=cells.dtype == pl.Date), zone)
 
 
-def from_text(text: pl.Series, zone: str, order: Callable[[], DateOrder]) -> Moments:
+def from_text(text: pl.Series, zone: str, order: Callable[[], DateOrder]) -> TimeColumn:
     order = cache(order)
     pending = text.alias("cell").to_frame().with_row_index().drop_nulls()
-    usual = Counter(layout_of(cell, order) for cell in spread(pending["cell"], 30).to_list())
+    usual = Counter(layout_of(cell, order) for cell in sample_of(pending["cell"], 30).to_list())
     parts = []
     for layout in filter(None, dict(usual.most_common(_USUAL_LAYOUTS))):
         read = _in_layout(pending, layout)
@@ -102,7 +103,7 @@ def from_text(text: pl.Series, zone: str, order: Callable[[], DateOrder]) -> Mom
         refuse_half_converted(text)
     found = pl.concat(parts)
     blank = found.drop("index").clear(len(text)).rechunk()
-    return Moments(pl.DataFrame([c.scatter(found["index"], found[c.name]) for c in blank]), zone)
+    return TimeColumn(pl.DataFrame([c.scatter(found["index"], found[c.name]) for c in blank]), zone)
 
 
 def _one_shape_at_a_time(
@@ -160,7 +161,7 @@ def from_numbers(numbers: pl.Series) -> pl.DataFrame:
 
 
 def _written(wall: pl.Series, offset: pl.Expr, *, is_date: bool) -> pl.DataFrame:
-    credible = pl.col("wall").is_between(_EARLIEST, _LATEST, closed="left")
+    credible = pl.col("wall").is_between(zones.EARLIEST, zones.LATEST, closed="left")
     return (
         wall.alias("wall")
         .to_frame()
@@ -170,16 +171,6 @@ def _written(wall: pl.Series, offset: pl.Expr, *, is_date: bool) -> pl.DataFrame
             is_date=pl.when(credible).then(is_date),
         )
     )
-
-
-def _localised(wall: pl.Series, zone: str) -> pl.Series:
-    naive = wall.cast(pl.Datetime("us"))
-    local = naive.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
-    instants = local.dt.epoch("us")
-    skipped = (instants.is_null() & wall.is_not_null()).arg_true()
-    if skipped.is_empty():
-        return instants
-    return instants.scatter(skipped, [times.to_instant(moment, zone) for moment in naive[skipped]])
 
 
 def _per_day(days: pl.Series, zone: str, instant_of: Callable[[date, str], int]) -> pl.Series:
