@@ -16,7 +16,6 @@ from app.files.time_layouts import OFFSET, offset_of
 
 # Without this, polars cannot open a file whose zone is an offset such as +05:30.
 os.environ["POLARS_IGNORE_TIMEZONE_PARSE_ERROR"] = "1"
-pl.Config.reload_env_vars()
 
 
 def read_parquet(path: Path, max_rows: int) -> Sheet:

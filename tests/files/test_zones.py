@@ -1,4 +1,5 @@
 import io
+from base64 import b64decode, b64encode
 from datetime import UTC, datetime
 
 import polars as pl
@@ -32,11 +33,15 @@ def test_a_file_a_request_and_an_export_use_the_same_zone_data(read, tmp_path, z
     assert read((tmp_path / "out").read_bytes(), timezone=zone).times("at")[0] == instant
 
 
-@pytest.mark.parametrize(("zone", "offset"), [("+05:30", 330 * MINUTE), ("Mars/Olympus", 0)])
+@pytest.mark.parametrize(("zone", "offset"), [("+05:30", 330 * MINUTE), ("Mars/X", 0)])
 def test_a_parquet_zone_may_be_an_offset_or_unknown(read, zone, offset):
     midnight = datetime(2026, 3, 1, tzinfo=UTC).timestamp() * times.SECOND - offset
     instants = pl.Series("at", [int(midnight), int(midnight) + HOUR, None])
-    instants.cast(pl.Datetime("us", zone)).to_frame().write_parquet(file := io.BytesIO())
-    table = read(file.getvalue())
+    # polars cannot write such a zone, so it replaces one of the same length in the file's schema.
+    instants.cast(pl.Datetime("us", "Israel")).to_frame().write_parquet(file := io.BytesIO())
+    schema = pl.read_parquet_metadata(io.BytesIO(file.getvalue()))["ARROW:schema"].encode()
+    assert b"Israel" in b64decode(schema)
+    changed = b64encode(b64decode(schema).replace(b"Israel", zone.encode()))
+    table = read(file.getvalue().replace(schema, changed))
     assert table.times("at").equals(instants)
     assert table.time_column("at").midnights.is_not_null().to_list() == [True, False, False]
