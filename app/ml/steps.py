@@ -18,6 +18,7 @@ from app.ml.features.encoding import Encoder
 from app.ml.features.rows import Features
 from app.ml.features.snapshot import Snapshot
 from app.ml.scoring.classifier import Classifier
+from app.ml.scoring.outlook import Outlook
 
 SNAPSHOT_COLUMN = "_snapshot"
 
@@ -64,7 +65,7 @@ class OrderFeatures(TransformerMixin, _Learnt):  # type: ignore[misc]
         }
         given = _values(X[SNAPSHOT_COLUMN]) if SNAPSHOT_COLUMN in X.columns else [None] * len(X)
         snapshots = {data: Snapshot.from_bytes(data) for data in set(given) if data is not None}
-        return features.rows(orders, [snapshots.get(data) for data in given])
+        return features.rows(encoder.encode(orders), [snapshots.get(data) for data in given])
 
 
 class LateClassifier(ClassifierMixin, _Learnt):  # type: ignore[misc]
@@ -84,11 +85,12 @@ class LateClassifier(ClassifierMixin, _Learnt):  # type: ignore[misc]
         return (self.predict_proba(X)[:, 1] > 0.5).astype(np.int64)
 
 
-def as_pipeline(features: Features, classifier: Classifier) -> Pipeline:
+def as_pipeline(features: Features, classifier: Classifier, outlook: Outlook | None) -> Pipeline:
+    later = {"outlook": outlook.model_dump()} if outlook else {}
     return Pipeline(
         [
             ("features", OrderFeatures(features.model_dump())),
-            ("classifier", LateClassifier(classifier.model_dump())),
+            ("classifier", LateClassifier(classifier.model_dump() | later)),
         ]
     )
 

@@ -5,8 +5,8 @@ The share of orders that pass a checkpoint undelivered shows trouble long before
 It counts open and delivered orders alike, so it is not biased towards quick deliveries.
 """
 
-from collections.abc import Iterator
-from typing import Self
+from collections.abc import Callable, Iterator
+from typing import Self, TypeAlias
 
 import numpy as np
 
@@ -18,6 +18,9 @@ from app.ml.features.order_effects import DURATION, SPREAD
 from app.ml.features.snapshot import Snapshot
 from app.ml.features.tallies import Cells, Tally, TimeGrid, tally
 from app.ml.features.timeline import Past, delay, from_log
+
+Tables: TypeAlias = Callable[[Ints], tuple[Hashes, Rows]]
+"""For sorted moments, some hashes and their rows, of shape (moments, hashes, conditions)."""
 
 CHECKPOINTS = np.array([0.1, 0.3, 0.5, 0.75, 0.9, 0.97])
 _MEDIAN = 2
@@ -97,28 +100,27 @@ class Conditions(Plain):
             cells = Cells(past.hashes[:, key], wanted, ranks, len(grid.times))
             yield self._summary(key, cells, tallies)
 
-    def snapshots(self, past: Past, as_of: Ints) -> list[Snapshot]:
+    def snapshots(self, past: Past, as_of: Ints, further: Tables | None) -> list[Snapshot]:
+        """`further` gives other rows that the snapshots should carry."""
         wanted = np.unique(as_of[self.known(past, as_of)])
         made: dict[Instant, Snapshot] = {}
         for start in range(0, len(wanted), _SNAPSHOTS_AT_ONCE):
-            grid = TimeGrid(wanted[start : start + _SNAPSHOTS_AT_ONCE])
-            made |= zip(grid.times.tolist(), self._snapshots(past, grid), strict=True)
+            moments = wanted[start : start + _SNAPSHOTS_AT_ONCE]
+            parts = [*self._tables(past, moments), *([further(moments)] if further else [])]
+            hashes = np.concatenate([hashes for hashes, _ in parts])
+            order = hashes.argsort()
+            tables = np.concatenate([table for _, table in parts], axis=1)[:, order]
+            for moment, table in zip(moments.tolist(), tables, strict=True):
+                telling = table.any(axis=1)
+                made[moment] = Snapshot.of(hashes[order][telling], table[telling])
         return [made.get(moment) or Snapshot.unknown() for moment in as_of.tolist()]
 
-    def _snapshots(self, past: Past, grid: TimeGrid) -> Iterator[Snapshot]:
-        count = len(grid.times)
-        past = past.between(grid.times[0] - self.plan.lookback, grid.times[-1])
-        tallies = self._tallies(past, grid)
-        values, tables = [], []
+    def _tables(self, past: Past, moments: Ints) -> Iterator[tuple[Hashes, Rows]]:
+        past = past.between(moments[0] - self.plan.lookback, moments[-1])
+        tallies = self._tallies(past, TimeGrid(moments))
         for key, hashes in enumerate(past.hashes.T):
-            values.append(seen := np.unique(hashes))
-            ranks = np.repeat(np.arange(count), len(seen))
-            cells = Cells(hashes, np.tile(seen, count), ranks, count)
-            tables.append(self._summary(key, cells, tallies)[1].reshape(count, len(seen), -1))
-        order = (every := np.concatenate(values)).argsort()
-        for table in np.concatenate(tables, axis=1)[:, order]:
-            telling = table.any(axis=1)
-            yield Snapshot.of(every[order][telling], table[telling])
+            seen, cells = Cells.of_every_value(hashes, len(moments))
+            yield seen, self._summary(key, cells, tallies)[1].reshape(len(moments), len(seen), -1)
 
     def silence(self, past: Past, as_of: Ints) -> Floats:
         """The share of recent orders that should have arrived since the last one did.

@@ -25,7 +25,8 @@ _RISK_ROUNDS = 3
 _WEAKEST = 100
 """The penalty that a family of effects tends to when the orders say nothing about it."""
 _LEAST_SPREAD = 0.3
-_SLICE = 65_536
+_NO_FLOOR = -1e9
+_SLICE = 16_384
 
 
 class Ramps(Plain):
@@ -69,6 +70,17 @@ class OrderEffects(Plain):
         total += self.effects_of(orders).sum(axis=0)
         total += self.intercept
         return np.maximum(total, self.floor, out=total)
+
+    def beside(self, other: "OrderEffects") -> "OrderEffects":
+        """The columns of both, which must come from one fitter."""
+        return self.model_copy(
+            update={
+                "effects": np.hstack([self.effects, other.effects]),
+                "slopes": np.vstack([self.slopes, other.slopes]),
+                "intercept": np.append(self.intercept, other.intercept),
+                "floor": np.append(self.floor, other.floor),
+            }
+        )
 
     def effects_of(self, orders: Encoded) -> Floats:
         """By key, order and column."""
@@ -125,20 +137,42 @@ class OrderEffectsFitter:
 
     def fit(self, rows: Mask, columns: Sequence[int], error: Floats | None = None) -> OrderEffects:
         """`error` is each order's distance from its usual log duration, which the spread learns."""
-        design, known = self._design[rows], len(self._hashes)
-        frequency = design.one_hot.sum(axis=0)[:known] / rows.sum()
-        slopes, effects = np.zeros((3, len(self._centre))), np.zeros((known + 1, 3))
-        intercept, floor = np.zeros(3), np.array([-1e9, 1e-3, -1e9])
-        for column in columns:
-            task = self._risk if column == RISK else self._plain(column, error)
+        tasks = {c: self._risk if c == RISK else self._plain(c, error) for c in columns}
+        floor = np.array([_NO_FLOOR, 1e-3, _NO_FLOOR])
+        if error is not None:
+            floor[SPREAD] = max(floor[SPREAD], _LEAST_SPREAD * error.mean())
+        return self._solve({column: (rows, task) for column, task in tasks.items()}, floor)
+
+    def durations(self, log_durations: Floats, rows: Mask) -> OrderEffects:
+        """One column for each leg. Both arguments have shape (orders, legs)."""
+        return self._of_legs(DURATION, log_durations, rows, np.full(rows.shape[1], _NO_FLOOR))
+
+    def spreads(self, errors: Floats, rows: Mask) -> OrderEffects:
+        mean = (errors * rows).sum(axis=0) / rows.sum(axis=0).clip(1)
+        return self._of_legs(SPREAD, errors, rows, np.maximum(2 * _LEAST_SPREAD * mean, 1e-2))
+
+    def _of_legs(self, kind: int, targets: Floats, rows: Mask, floor: Floats) -> OrderEffects:
+        penalty = np.full(len(self._family), _PENALTY[kind])
+        tasks = {
+            leg: (used, _Regression(targets[:, leg], used.astype(float), penalty))
+            for leg, used in enumerate(rows.T)
+            if used.any()
+        }
+        return self._solve(tasks, floor)
+
+    def _solve(self, tasks: dict[int, tuple[Mask, _Regression]], floor: Floats) -> OrderEffects:
+        known, width = len(self._hashes), len(floor)
+        slopes, effects = np.zeros((width, len(self._centre))), np.zeros((known + 1, width))
+        intercept = np.zeros(width)
+        for column, (rows, task) in tasks.items():
+            design = self._design[rows]
+            frequency = design.one_hot.sum(axis=0)[:known] / rows.sum()
             mean = np.average(task.target, weights=task.sample_weight)
             weights = design.ridge(task.target[rows] - mean, task.sample_weight[rows], task.penalty)
             dense, one_hot = np.split(weights, [design.dense.shape[1]])
             slopes[column], effects[:-1, column] = self._to_slopes @ dense, one_hot[:known]
             average = slopes[column] @ self._centre + effects[:-1, column] @ frequency
             intercept[column] = mean - average
-        if error is not None:
-            floor[SPREAD] = max(floor[SPREAD], _LEAST_SPREAD * error.mean())
         return OrderEffects(
             keys=self._keys,
             hashes=self._hashes,

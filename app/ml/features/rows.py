@@ -1,6 +1,7 @@
 """An order's feature row: the one recipe for training, backtests and checkout."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -8,10 +9,10 @@ import polars as pl
 
 from app.domain.times import Instant
 from app.ml.data.plain import Floats, Ints, Plain, Rows
-from app.ml.features.conditions import Conditions
-from app.ml.features.encoding import Encoded, Encoder, Orders, look_up
+from app.ml.features.conditions import Conditions, Tables
+from app.ml.features.encoding import Encoded, Encoder, look_up
 from app.ml.features.order_effects import DURATION, SPREAD, OrderEffects
-from app.ml.features.snapshot import CONDITIONS, Snapshot
+from app.ml.features.snapshot import CONDITIONS, Snapshot, users_of
 from app.ml.features.timeline import Past, Timeline, to_log
 
 LIVE, TIGHTNESS = 0, 1
@@ -40,6 +41,19 @@ class Durations(Plain):
         return np.interp(self.margin(window, effects), self.margins, self.log_odds)
 
 
+@dataclass(frozen=True)
+class Stretch:
+    """Orders that are near to each other in time."""
+
+    places: Ints
+    orders: Encoded
+    rows: Rows
+    as_of: Ints
+    """The moment of each order's conditions, where they are known."""
+    recent: pl.DataFrame
+    """The past orders that those conditions come from."""
+
+
 class Features(Plain):
     encoder: Encoder
     baseline: OrderEffects
@@ -57,17 +71,18 @@ class Features(Plain):
         keys = len(self.conditions.keys.members) if self.conditions else 0
         return self.own_width + keys * CONDITIONS
 
-    def rows(self, orders: Orders, snapshots: Sequence[Snapshot | None]) -> Rows:
-        encoded = self.encoder.encode(orders)
-        rows = self.own(encoded, self.baseline.predict(encoded))
+    def encode(self, frame: pl.DataFrame) -> Encoded:
+        return self.encoder.encode(self.encoder.columns(frame))
+
+    def rows(self, orders: Encoded, snapshots: Sequence[Snapshot | None]) -> Rows:
+        rows = self.own(orders, self.baseline.predict(orders))
         if self.conditions is None:
             return rows
-        hashes = self.conditions.keys.of(encoded.parts)
-        for snapshot, users in _users(snapshots):
-            if snapshot is not None and snapshot.known:
-                found = look_up(snapshot.hashes, snapshot.rows, hashes[users])
-                rows[users, self.own_width :] = found.reshape(len(found), -1)
-                rows[users, LIVE] = 1
+        hashes = self.conditions.keys.of(orders.parts)
+        for snapshot, users in users_of(snapshots):
+            found = look_up(snapshot.hashes, snapshot.rows, hashes[users])
+            rows[users, self.own_width :] = found.reshape(len(found), -1)
+            rows[users, LIVE] = 1
         return rows
 
     def own(self, orders: Encoded, effects: Floats) -> Rows:
@@ -80,42 +95,53 @@ class Features(Plain):
         return rows
 
     def in_bulk(
-        self, orders: pl.DataFrame, past: pl.DataFrame, watermark: Instant | None
-    ) -> Iterator[tuple[Ints, Rows]]:
-        """The same rows as `rows` gives, a stretch of time after another, with their places."""
+        self,
+        orders: pl.DataFrame,
+        past: pl.DataFrame,
+        watermark: Instant | None,
+        at: str = "ordered_at",
+    ) -> Iterator[Stretch]:
+        """The same rows as `rows` gives, under the conditions at the time in the column `at`."""
         conditions = self.conditions if watermark is not None else None
         places = np.arange(orders.height)
         if conditions:
-            places = orders["ordered_at"].to_numpy().argsort(kind="stable")
+            places = orders[at].to_numpy().argsort(kind="stable")
             past = past.sort("ordered_at")
         for stretch in stretches(orders.height, conditions):
             frame = orders[places[stretch]]
-            encoded = self.encoder.encode(self.encoder.columns(frame))
+            encoded = self.encode(frame)
             rows = self.own(encoded, self.baseline.predict(encoded))
+            as_of, recent = np.zeros(frame.height, np.int64), past.clear()
             if conditions:
-                as_of = [conditions.plan.as_of(at, watermark) for at in frame["ordered_at"]]
-                fresh = np.flatnonzero([moment is not None for moment in as_of])
-                moments = np.array([as_of[place] for place in fresh], np.int64)
-                recent = self._past(conditions, past, moments)
-                known = conditions.known(recent, moments)
-                live = fresh[known]
+                moments = [conditions.plan.as_of(each, watermark) for each in frame[at].to_list()]
+                fresh = np.flatnonzero([moment is not None for moment in moments])
+                as_of[fresh] = [moment for moment in moments if moment is not None]
+                recent = self.recent(past, as_of[fresh])
+                measured = self._past(conditions, recent)
+                live = fresh[conditions.known(measured, as_of[fresh])]
                 hashes = conditions.keys.of(encoded.parts[live])
-                rows[live, self.own_width :] = conditions.at(recent, moments[known], hashes)
+                rows[live, self.own_width :] = conditions.at(measured, as_of[live], hashes)
                 rows[live, LIVE] = 1
-            yield places[stretch], rows
+            yield Stretch(places[stretch], encoded, rows, as_of, recent)
 
-    def snapshots(self, frame: pl.DataFrame, as_of: Sequence[Instant]) -> list[Snapshot]:
+    def snapshots(
+        self, frame: pl.DataFrame, as_of: Sequence[Instant], further: Tables | None = None
+    ) -> list[Snapshot]:
         if self.conditions is None:
             return [Snapshot.unknown() for _ in as_of]
         moments = np.array(as_of, np.int64)
-        past = self._past(self.conditions, frame.sort("ordered_at"), moments)
-        return self.conditions.snapshots(past, moments)
+        past = self._past(self.conditions, self.recent(frame.sort("ordered_at"), moments))
+        return self.conditions.snapshots(past, moments, further)
 
-    def _past(self, conditions: Conditions, frame: pl.DataFrame, as_of: Ints) -> Past:
+    def recent(self, frame: pl.DataFrame, as_of: Ints) -> pl.DataFrame:
         """The orders of `frame`, which is oldest first, that conditions at `as_of` depend on."""
-        span = [as_of.min() - conditions.plan.lookback, as_of.max()] if len(as_of) else [0, 0]
-        frame = frame[slice(*frame["ordered_at"].to_numpy().searchsorted(span))]
-        encoded = self.encoder.encode(self.encoder.columns(frame))
+        if self.conditions is None or not len(as_of):
+            return frame.clear()
+        span = [as_of.min() - self.conditions.plan.lookback, as_of.max()]
+        return frame[slice(*frame["ordered_at"].to_numpy().searchsorted(span))]
+
+    def _past(self, conditions: Conditions, frame: pl.DataFrame) -> Past:
+        encoded = self.encode(frame)
         hashes = conditions.keys.of(encoded.parts)
         return Past(Timeline.of(frame), hashes, self.baseline.predict(encoded))
 
@@ -124,15 +150,3 @@ def stretches(count: int, conditions: Conditions | None) -> list[slice]:
     """Short enough to bound memory, yet long beside the lookback that each has to read again."""
     length = max(_STRETCH, conditions.orders_in_lookback if conditions else 0)
     return [slice(start, start + length) for start in range(0, count, length)]
-
-
-def _users(
-    snapshots: Sequence[Snapshot | None],
-) -> Sequence[tuple[Snapshot | None, slice | list[int]]]:
-    """Each snapshot with the orders that use it."""
-    if snapshots and snapshots.count(snapshots[0]) == len(snapshots):
-        return [(snapshots[0], slice(None))]
-    users: dict[Snapshot | None, list[int]] = {}
-    for place, snapshot in enumerate(snapshots):
-        users.setdefault(snapshot, []).append(place)
-    return list(users.items())

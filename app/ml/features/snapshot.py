@@ -1,6 +1,7 @@
 """Live conditions at one moment, for every value of every key."""
 
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -46,3 +47,13 @@ class Snapshot:
         count = len(body) // (8 + 4 * CONDITIONS)
         rows = np.frombuffer(body, "<f4", offset=8 * count).reshape(count, CONDITIONS)
         return cls.of(np.frombuffer(body, "<u8", count).copy(), rows)
+
+
+def users_of(snapshots: Sequence[Snapshot | None]) -> list[tuple[Snapshot, slice | list[int]]]:
+    """Each snapshot whose conditions are known, with the orders that use it."""
+    if snapshots and snapshots.count(first := snapshots[0]) == len(snapshots):
+        return [(first, slice(None))] if first and first.known else []
+    users: dict[Snapshot | None, list[int]] = {}
+    for place, snapshot in enumerate(snapshots):
+        users.setdefault(snapshot, []).append(place)
+    return [(each, places) for each, places in users.items() if each and each.known]

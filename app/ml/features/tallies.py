@@ -44,6 +44,13 @@ class Cells:
         if len(known) * (moment_count + 1) <= 16 * len(values):
             self._dense = self._cells.searchsorted(np.arange(len(known) * (moment_count + 1)))
 
+    @classmethod
+    def of_every_value(cls, values: Hashes, moment_count: int) -> tuple[Hashes, "Cells"]:
+        """The distinct values, and a cell for each of them at the first moment, then the next."""
+        seen = np.unique(values)
+        ranks = np.repeat(np.arange(moment_count), len(seen))
+        return seen, cls(values, np.tile(seen, moment_count), ranks, moment_count)
+
     def sums(self, tally: Tally) -> tuple[Floats, Floats]:
         """For each cell, the sum of the values and the number of orders."""
         places = self._places[tally.orders]

@@ -1,42 +1,12 @@
 """A model that is ready to score: one that latecall trained, or a user's own pipeline."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any
 
-import polars as pl
-
-from app.domain.reasons import Reason
-from app.domain.times import Instant
-from app.ml.data.plain import Floats, Rows
-from app.ml.features.conditions import ConditionsPlan
-from app.ml.features.encoding import Orders
-from app.ml.features.snapshot import Snapshot
+from app.ml.data.plain import Floats
 from app.ml.registry.manifest import Manifest
+from app.ml.scoring.protocol import Scorer
 from app.ml.scoring.scorer import TrainedScorer
-
-
-class Scorer(Protocol):
-    plan: ConditionsPlan | None
-    """None if the model uses no live conditions."""
-
-    def score(self, orders: Orders, snapshots: Sequence[Snapshot | None]) -> tuple[Floats, Rows]:
-        """Probabilities of shape (orders,), and the features of shape (orders, n) for `reasons`."""
-
-    def score_frame(
-        self, orders: pl.DataFrame, past: pl.DataFrame, watermark: Instant | None
-    ) -> Floats:
-        """What checkout would have answered, if outcomes had come promptly up to `watermark`."""
-
-    def snapshots(self, past: pl.DataFrame, as_of: Sequence[Instant]) -> list[Snapshot]:
-        """Each from the orders placed shortly before it, and their outcomes by then."""
-
-    def reasons(self, features: bytes, order: Mapping[str, Any]) -> list[Reason]:
-        """The one to three things that raised this order's risk most."""
-
-    def suggest(
-        self, orders: Orders, snapshots: Sequence[Snapshot | None], threshold: float
-    ) -> list[Instant | None]:
-        """Each order's earliest promise with a probability under `threshold`, if there is one."""
 
 
 class Model:

@@ -43,7 +43,14 @@ class Head(Plain):
         return linear
 
     def boosted(
-        self, rows: Rows, *, y_true: Floats, rising: list[int], unused: list[int]
+        self,
+        rows: Rows,
+        *,
+        y_true: Floats,
+        rising: list[int],
+        unused: list[int],
+        trees: int = _TREES,
+        settings: dict[str, float] | None = None,
     ) -> "Head":
         """This model with trees on top, which never lower the risk as a `rising` column grows."""
         import lightgbm
@@ -53,9 +60,10 @@ class Head(Plain):
         inputs[:, unused] = 0
         monotone = np.zeros(inputs.shape[1], int)
         monotone[[*rising, -1]] = 1
-        settings = BOOSTING | {"monotone_constraints": monotone.tolist()}
         booster = lightgbm.train(
-            settings, lightgbm.Dataset(inputs, y_true, init_score=linear), _TREES
+            BOOSTING | (settings or {}) | {"monotone_constraints": monotone.tolist()},
+            lightgbm.Dataset(inputs, y_true, init_score=linear),
+            trees,
         )
         return Head(weights=self.weights, intercept=self.intercept, trees=booster.model_to_string())
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 import numpy as np
 
 from app.domain.times import DAY, MINUTE, Instant, day_end, local_day
-from app.ml.data.plain import Ints, Mask
+from app.ml.data.plain import Floats, Ints, Mask
 from app.ml.features.encoding import Encoder, Orders
 from app.ml.features.rows import TIGHTNESS, Features
 from app.ml.features.snapshot import Snapshot
@@ -18,14 +18,14 @@ def earliest(
     classifier: Classifier,
     orders: Orders,
     snapshots: Sequence[Snapshot | None],
-    threshold: float,
+    threshold: float | Floats,
 ) -> list[Instant | None]:
     """Found by bisection: a later promise never raises the probability."""
     durations, encoder = features.durations, features.encoder
     if durations is None:
         return [None] * len(snapshots)
-    rows = features.rows(orders, snapshots)
-    effects = features.baseline.predict(encoder.encode(orders))
+    rows = features.rows(encoded := encoder.encode(orders), snapshots)
+    effects = features.baseline.predict(encoded)
     ordered_at = np.asarray(orders["ordered_at"], np.int64)
 
     def is_safe(choice: Ints) -> Mask:

@@ -6,40 +6,50 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from app.domain.events import no_events
 from app.domain.reasons import Reason
 from app.domain.times import Instant
 from app.ml.data.plain import Floats, Rows
-from app.ml.features.conditions import ConditionsPlan
 from app.ml.features.encoding import Orders
 from app.ml.features.rows import Features
 from app.ml.features.snapshot import Snapshot
 from app.ml.scoring import explanation, promises
 from app.ml.scoring.classifier import Classifier
+from app.ml.scoring.looking import Looker
+from app.ml.scoring.outlook import Outlook
+from app.ml.scoring.protocol import Scorer
 
 
-class TrainedScorer:
-    """Implements `Scorer` in `registry/model.py`, which describes the methods."""
-
+class TrainedScorer(Scorer):
     def __init__(self, pipeline: Any) -> None:
         steps = dict(pipeline.steps)
         self._features = Features.model_validate(steps["features"].state)
         self._classifier = Classifier.model_validate(steps["classifier"].state)
         conditions = self._features.conditions
-        self.plan: ConditionsPlan | None = conditions.plan if conditions else None
+        self.plan = conditions.plan if conditions else None
+        self._looker = None
+        if saved := steps["classifier"].state.get("outlook"):
+            outlook = Outlook.model_validate(saved)
+            self._looker = Looker(self._features, self._classifier, outlook)
+            self.event_names, self.can_look_again = outlook.legs.names, True
 
-    def snapshots(self, past: pl.DataFrame, as_of: Sequence[Instant]) -> list[Snapshot]:
-        return self._features.snapshots(past, as_of)
+    def snapshots(
+        self, past: pl.DataFrame, as_of: Sequence[Instant], events: pl.DataFrame | None = None
+    ) -> list[Snapshot]:
+        if self._looker is None:
+            return self._features.snapshots(past, as_of)
+        return self._looker.snapshots(past, as_of, no_events() if events is None else events)
 
     def score(self, orders: Orders, snapshots: Sequence[Snapshot | None]) -> tuple[Floats, Rows]:
-        rows = self._features.rows(orders, snapshots)
+        rows = self._features.rows(self._features.encoder.encode(orders), snapshots)
         return self._classifier.probabilities(rows), rows
 
     def score_frame(
         self, orders: pl.DataFrame, past: pl.DataFrame, watermark: Instant | None
     ) -> Floats:
         scores = np.empty(orders.height)
-        for places, rows in self._features.in_bulk(orders, past, watermark):
-            scores[places] = self._classifier.probabilities(rows)
+        for part in self._features.in_bulk(orders, past, watermark):
+            scores[part.places] = self._classifier.probabilities(part.rows)
         return scores
 
     def reasons(self, features: bytes, order: Mapping[str, Any]) -> list[Reason]:
@@ -47,6 +57,31 @@ class TrainedScorer:
         return explanation.reasons(self._features, self._classifier, row, order)
 
     def suggest(
-        self, orders: Orders, snapshots: Sequence[Snapshot | None], threshold: float
+        self, orders: Orders, snapshots: Sequence[Snapshot | None], threshold: float | Floats
     ) -> list[Instant | None]:
         return promises.earliest(self._features, self._classifier, orders, snapshots, threshold)
+
+    def outlook(
+        self,
+        looks: pl.DataFrame,
+        events: pl.DataFrame,
+        snapshots: Sequence[Snapshot | None],
+        *,
+        arrival: bool,
+    ) -> pl.DataFrame:
+        if self._looker is None:
+            return super().outlook(looks, events, snapshots, arrival=arrival)
+        return self._looker.with_snapshots(looks, events, snapshots, arrival=arrival)
+
+    def outlook_frame(
+        self,
+        looks: pl.DataFrame,
+        events: pl.DataFrame,
+        past: pl.DataFrame,
+        watermark: Instant | None,
+        *,
+        arrival: bool,
+    ) -> pl.DataFrame:
+        if self._looker is None:
+            return super().outlook_frame(looks, events, past, watermark, arrival=arrival)
+        return self._looker.in_bulk(looks, events, past, watermark, arrival=arrival)

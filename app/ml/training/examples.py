@@ -1,6 +1,7 @@
 """The orders that a model learns from, and their features as they would have been at checkout."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -27,7 +28,7 @@ from app.ml.training.rescue import untouched_labels
 _MOST_EXAMPLES = 250_000
 _MOST_RECENT = 1_000_000
 _MOST_FOR_KEYS = 80_000
-_FOLDS = 3
+FOLDS = 3
 _LEAST_PERIODS = 12
 _LONGEST_OVERRUN = 1.5
 """In windows. Past this, how much longer an order took says little about others like it."""
@@ -45,6 +46,19 @@ class FollowUp:
     """How long each order had been followed when the history ended."""
     past: Past
     """Every order that the examples' conditions depend on."""
+    everyone: pl.DataFrame
+    """The orders of `past`."""
+    places: Ints
+    """Of the examples among them."""
+    period: int
+    """The length of the periods that folds are made of."""
+
+    @cached_property
+    def followed(self) -> Floats:
+        """How long each order was seen to be open."""
+        line = self.timeline
+        unfinished = np.minimum(line.watched, self.known_for).clip(0)
+        return np.where(np.isfinite(line.duration), line.duration, unfinished)
 
 
 @dataclass(frozen=True)
@@ -65,16 +79,16 @@ def examples_of(history: History) -> Examples:
     chosen = np.flatnonzero(~history.withdrawn().to_numpy() if history.has_durations else labelled)
     chosen = chosen[chosen >= np.flatnonzero(labelled)[-_MOST_RECENT:][0]]
     chosen = chosen[spread_over(len(chosen), _MOST_EXAMPLES)]
-    frame, late = as_past(history)[chosen], late[chosen]
+    frame, late = history.frame[chosen], late[chosen]
     encoder = Encoder.fit(history, frame)
     orders = encoder.encode(encoder.columns(frame))
     if history.has_durations:
-        return _with_durations(history, frame, encoder, orders, late)
+        return _with_durations(history, chosen, encoder, orders, late)
 
     targets = Targets(None, late, period=np.arange(len(late)) * _LEAST_PERIODS // len(late))
     whole, folds = _order_effects(encoder, orders, targets)
     features = Features(encoder=encoder, baseline=whole, durations=None, conditions=None)
-    return Examples(features, orders, _out_of_fold(folds, orders, targets.period), late)
+    return Examples(features, orders, out_of_fold(folds, orders, targets.period), late)
 
 
 def spread_over(count: int, most: int) -> Ints:
@@ -83,9 +97,9 @@ def spread_over(count: int, most: int) -> Ints:
 
 
 def _with_durations(
-    history: History, frame: pl.DataFrame, encoder: Encoder, orders: Encoded, late: Floats
+    history: History, chosen: Ints, encoder: Encoder, orders: Encoded, late: Floats
 ) -> Examples:
-    timeline = Timeline.of(frame)
+    timeline = Timeline.of(frame := as_past(history)[chosen])
     followed = frame.select(history.known_through() - pl.col("ordered_at")).to_series()
     known_for = followed.cast(pl.Float64).fill_null(0).to_numpy()
 
@@ -100,16 +114,23 @@ def _with_durations(
     log_duration = _unrescued(to_log(capped, typical), line, late[due], typical)
     targets = Targets(log_duration, late[due], line.ordered_at // period)
     whole, folds = _order_effects(encoder, orders[due], targets)
-    effects = _out_of_fold(folds, orders, timeline.ordered_at // period)
+    effects = out_of_fold(folds, orders, timeline.ordered_at // period)
 
     durations = _durations(typical, lasted, line.window, effects[due])
     margin = durations.margin(lasted, effects[due])
     conditions = _conditions(history, encoder, whole.keys, orders[due], line, margin, typical)
     earliest = timeline.ordered_at[0] - conditions.plan.lookback
-    everyone = as_past(history).filter(pl.col("ordered_at") >= earliest)
+    first = int(history.frame["ordered_at"].to_numpy().searchsorted(earliest))
+    everyone = as_past(history)[first:]
     past = _past(everyone, encoder, conditions.keys, folds, period)
     features = Features(encoder=encoder, baseline=whole, durations=durations, conditions=conditions)
-    return Examples(features, orders, effects, late, FollowUp(timeline, known_for, past))
+    return Examples(
+        features,
+        orders,
+        effects,
+        late,
+        FollowUp(timeline, known_for, past, everyone, chosen - first, period),
+    )
 
 
 def _conditions(
@@ -166,11 +187,11 @@ def _order_effects(
 ) -> tuple[OrderEffects, list[OrderEffects]]:
     """One fitted on every order, and one without each fold of periods."""
     fitter = OrderEffectsFitter(orders, _keys(encoder, orders, targets), targets)
-    fold, everything = targets.period % _FOLDS, np.ones(len(targets.period), bool)
-    parts = [fold != each if (fold != each).any() else everything for each in range(_FOLDS)]
+    fold, everything = targets.period % FOLDS, np.ones(len(targets.period), bool)
+    parts = [fold != each if (fold != each).any() else everything for each in range(FOLDS)]
     columns, error = [RISK], None
     if targets.log_duration is not None:
-        usual = _out_of_fold(
+        usual = out_of_fold(
             [fitter.fit(rows, [DURATION]) for rows in parts], orders, targets.period
         )
         columns, error = [DURATION, SPREAD, RISK], np.abs(targets.log_duration - usual[:, DURATION])
@@ -179,10 +200,10 @@ def _order_effects(
     ]
 
 
-def _out_of_fold(folds: list[OrderEffects], orders: Encoded, period: Ints) -> Floats:
-    result = np.empty((len(period), 3))
+def out_of_fold(folds: list[OrderEffects], orders: Encoded, period: Ints) -> Floats:
+    result = np.empty((len(period), len(folds[0].floor)))
     for fold, effects in enumerate(folds):
-        rows = period % _FOLDS == fold
+        rows = period % FOLDS == fold
         result[rows] = effects.predict(orders[rows])
     return result
 
@@ -213,5 +234,5 @@ def _past(
     for some in frame.iter_slices(_MOST_EXAMPLES):
         orders = encoder.encode(encoder.columns(some))
         hashes.append(keys.of(orders.parts))
-        predicted.append(_out_of_fold(folds, orders, some["ordered_at"].to_numpy() // period))
+        predicted.append(out_of_fold(folds, orders, some["ordered_at"].to_numpy() // period))
     return Past(Timeline.of(frame), np.concatenate(hashes), np.concatenate(predicted))

@@ -1,6 +1,8 @@
 """Training: tries the candidates on the latest orders, then fits the chosen one on all of them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
@@ -12,10 +14,13 @@ from app.errors import BadInput
 from app.ml.data.history import History
 from app.ml.data.plain import Floats
 from app.ml.features.timeline import as_past
+from app.ml.scoring.scorer import TrainedScorer
 from app.ml.steps import as_pipeline
 from app.ml.training.comparison import compare
+from app.ml.training.examples import Examples, examples_of
 from app.ml.training.learning import Candidate, learn
 from app.ml.training.logistic_baseline import logistic_baseline
+from app.ml.training.outlook_fitting import fit_outlook
 
 FEWEST_ORDERS = 100
 FEWEST_OF_A_CLASS = 10
@@ -31,29 +36,43 @@ class Fitted:
     recipe: str
     candidates: dict[str, float]
     """Each one's cost on the held-out orders."""
+    _fit_trial: Callable[[], Pipeline]
+
+    @cached_property
+    def trial(self) -> TrainedScorer:
+        """The model from before the held-out period. Its outlook is fitted on first use."""
+        return TrainedScorer(self._fit_trial())
 
 
 def fit(history: History, costs: Costs, progress: Progress = silent) -> Fitted:
     _require_enough(history)
     progress("Trying models on the earlier orders", 0)
     earlier, held_out = _split(history)
-    trials = learn(earlier)
-    progress("Scoring the held-out orders", 0.35)
+    trials = learn(trial_examples := examples_of(earlier))
+    progress("Scoring the held-out orders", 0.25)
     scores = _scores(trials, held_out.frame, history)
     textbook = logistic_baseline(earlier, held_out.frame)
 
-    progress("Fitting on every order", 0.55)
-    final = learn(history)
+    progress("Fitting on every order", 0.4)
+    final = learn(examples := examples_of(history))
     recipe, candidates = _choose({n: s for n, s in scores.items() if n in final}, held_out, costs)
+    progress("Learning when open orders arrive", 0.75)
+    pipeline = _pipeline(examples, final[recipe], history)
     progress("Done", 1)
     return Fitted(
-        pipeline=as_pipeline(final[recipe].features, final[recipe].classifier),
+        pipeline=pipeline,
         held_out=held_out.frame.select(
             "ordered_at", y_true=held_out.labels(), y_score=scores[recipe], y_textbook=textbook
         ),
         recipe=recipe,
         candidates=candidates,
+        _fit_trial=partial(_pipeline, trial_examples, trials[recipe], earlier),
     )
+
+
+def _pipeline(examples: Examples, checkout: Candidate, history: History) -> Pipeline:
+    outlook = fit_outlook(examples, checkout, history.events)
+    return as_pipeline(checkout.features, checkout.classifier, outlook)
 
 
 def _require_enough(history: History) -> None:
@@ -101,9 +120,9 @@ def _scores(
     """The first candidate's feature rows hold all that the others need."""
     scores = {name: np.empty(orders.height) for name in trials}
     richest = next(iter(trials.values())).features
-    for places, rows in richest.in_bulk(orders, as_past(history), history.watermark):
+    for part in richest.in_bulk(orders, as_past(history), history.watermark):
         for name, trial in trials.items():
-            scores[name][places] = trial.classifier.probabilities(rows)
+            scores[name][part.places] = trial.classifier.probabilities(part.rows)
     return scores
 
 

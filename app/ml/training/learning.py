@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logit
 
-from app.ml.data.history import History
 from app.ml.data.plain import Floats, Hashes, Ints, Mask, Rows
 from app.ml.features import snapshot
 from app.ml.features.conditions import Conditions
@@ -14,7 +13,7 @@ from app.ml.features.regression import logistic
 from app.ml.features.rows import EFFECTS, TIGHTNESS, Features, stretches
 from app.ml.features.timeline import Past
 from app.ml.scoring.classifier import Classifier, Head
-from app.ml.training.examples import Examples, examples_of, spread_over
+from app.ml.training.examples import Examples, spread_over
 
 _MOST_ROWS = 160_000
 _MOST_MISSED = 0.35
@@ -51,9 +50,8 @@ class TrainingRows:
         )
 
 
-def learn(history: History) -> dict[str, Candidate]:
+def learn(examples: Examples) -> dict[str, Candidate]:
     """Candidates by name, the one that is usually best first."""
-    examples = examples_of(history)
     training = _training_rows(examples)
     linear = _linear(training, np.empty((len(examples.late), 0), np.float32))[0]
     blind = _heads(linear, training, examples.features, trees=True)
@@ -63,7 +61,8 @@ def learn(history: History) -> dict[str, Candidate]:
         for form, head in heads.items():
             classifier = Classifier(blind=next(iter(blind.values())), live=head)
             candidates[f"own fields and live conditions, {form}"] = Candidate(features, classifier)
-    own_fields = examples.features.model_copy(update={"conditions": None})
+    # The outlook uses live conditions even where checkout does better without them.
+    own_fields = live[0] if live else examples.features.model_copy(update={"conditions": None})
     for form, head in blind.items():
         candidates[f"own fields, {form}"] = Candidate(own_fields, Classifier(blind=head))
     return candidates
