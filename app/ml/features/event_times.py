@@ -20,7 +20,8 @@ def event_times(
         return np.full((orders.height, len(names)), np.inf)
     # Dictionaries, because a join costs a single order more than all the rest of its outlook.
     places: dict[str, int] = {}
-    order = np.array([places.setdefault(each, len(places)) for each in orders["order_id"]], int)
+    ids = orders["order_id"].to_list()
+    order = np.array([places.setdefault(each, len(places)) for each in ids], int)
     columns = {name: column for column, name in enumerate(names)}
     row = np.array([places.get(each, -1) for each in events["order_id"].to_list()])
     column = np.array([columns.get(each, -1) for each in events["event"].to_list()])
@@ -30,4 +31,4 @@ def event_times(
     counts = (row >= 0) & (column >= 0) & (elapsed >= -skew)
     first = np.full((len(places), len(names)), np.inf)
     np.minimum.at(first, (row[counts], column[counts]), elapsed[counts].clip(0))
-    return first[order]
+    return first.take(order, axis=0)

@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from app.ml.data.plain import Floats, Hashes, Ints, Mask
 
+_PLACES_AN_ORDER = 64
+
 
 @dataclass(frozen=True)
 class Tally:
@@ -40,9 +42,11 @@ class Cells:
         places = codes * (moment_count + 1)
         self._cells, self.of_wanted = np.unique(places[len(values) :] + ranks, return_inverse=True)
         self._places = places[: len(values)]
-        self._dense: Ints | None = None
-        if len(known) * (moment_count + 1) <= 16 * len(values):
-            self._dense = self._cells.searchsorted(np.arange(len(known) * (moment_count + 1)))
+        # A table of every place is far quicker than a search, wherever it is small enough.
+        self._dense: NDArray[np.int32] | None = None
+        if (size := len(known) * (moment_count + 1)) <= _PLACES_AN_ORDER * len(values):
+            runs = np.diff(self._cells, prepend=-1, append=size - 1)
+            self._dense = np.repeat(np.arange(len(runs), dtype=np.int32), runs)
 
     @classmethod
     def of_every_value(cls, values: Hashes, moment_count: int) -> tuple[Hashes, "Cells"]:
@@ -61,7 +65,9 @@ class Cells:
         return total[:-1].cumsum(), count[:-1].cumsum().astype(float)
 
     def _cell(self, places: Ints) -> Ints:
-        return self._cells.searchsorted(places) if self._dense is None else self._dense[places]
+        if self._dense is None:
+            return self._cells.searchsorted(places)
+        return self._dense.take(places).astype(np.int64)
 
 
 def tally(start: Ints, end: Ints, value: Floats | Mask) -> Tally:

@@ -60,11 +60,13 @@ class ModelFolder:
         try:
             unpickle = unpickling.anything if manifest.inputs else unpickling.ours
             model = Model(manifest, unpickle(pickled))
-            scores = model.score_alone([probe.order for probe in manifest.probes])
+            orders = [probe.order for probe in manifest.probes]
+            scores = np.column_stack([model.score_alone(orders), model.look_alone(orders)])
         except Exception as error:
             why = f"it does not work here ({error}); it was saved with {manifest.libraries}"
             raise _refused(version, why) from error
-        if not np.allclose(scores, [probe.probability for probe in manifest.probes], atol=1e-5):
+        saved = np.array([[probe.probability, *probe.outlook] for probe in manifest.probes])
+        if scores.shape != saved.shape or not np.allclose(scores, saved, atol=1e-5):
             why = f"it no longer gives the scores that it gave with {manifest.libraries}"
             raise _refused(version, why)
         return model
@@ -92,7 +94,8 @@ class ModelFolder:
         names = ["ordered_at", "promised_at", *(field.name for field in manifest.fields)]
         spread = sample.select(names).gather_every(max(sample.height // _PROBES, 1)).head(_PROBES)
         orders = spread.with_columns(pl.col("ordered_at").fill_null(manifest.created_at)).to_dicts()
-        scores = Model(manifest, pipeline).score_alone(orders)
+        model = Model(manifest, pipeline)
+        scores, outlooks = model.score_alone(orders), model.look_alone(orders).tolist()
         joblib.dump(pipeline, pickled := io.BytesIO())
         manifest = manifest.model_copy(
             update={
@@ -100,8 +103,8 @@ class ModelFolder:
                 "libraries": {name: metadata.version(name) for name in _LIBRARIES},
                 "sha256": sha256(pickled.getvalue()).hexdigest(),
                 "probes": [
-                    Probe(order=order, probability=score)
-                    for order, score in zip(orders, scores, strict=True)
+                    Probe(order=order, probability=score, outlook=outlook)
+                    for order, score, outlook in zip(orders, scores, outlooks, strict=True)
                 ],
             }
         )

@@ -16,6 +16,8 @@ class Probe(BaseModel):
 
     order: dict[str, Any]
     probability: float
+    outlook: list[float] = []
+    """See `Model.look_alone`. Empty for a model that cannot look again."""
 
 
 class Validation(BaseModel):
@@ -39,7 +41,7 @@ class RecentScores(BaseModel):
 
 
 class Manifest(BaseModel):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     version: str = ""
     created_at: Instant
     source: str

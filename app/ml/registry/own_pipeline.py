@@ -17,18 +17,16 @@ from app.files import cells, numbers
 from app.files.table import Table
 from app.ml.data.plain import Floats, Rows
 from app.ml.data.schema import CORE, Field
-from app.ml.features.conditions import ConditionsPlan
 from app.ml.features.encoding import Orders
 from app.ml.features.snapshot import Snapshot
 from app.ml.registry.inputs import Inputs
+from app.ml.scoring.protocol import Scorer
 
 _NOT_INPUTS = (*CORE, "is_late", "y_true")
 _REASONS = 3
 
 
-class OwnPipeline:
-    plan: ConditionsPlan | None = None
-
+class OwnPipeline(Scorer):
     def __init__(self, pipeline: Any, fields: Sequence[Field], inputs: Inputs) -> None:
         self._pipeline = pipeline
         self._fields = fields
@@ -41,14 +39,6 @@ class OwnPipeline:
         self, orders: pl.DataFrame, past: pl.DataFrame, watermark: Instant | None
     ) -> Floats:
         return self.probabilities(orders.to_dict(as_series=False))
-
-    def snapshots(self, past: pl.DataFrame, as_of: Sequence[Instant]) -> list[Snapshot]:
-        return [Snapshot.unknown() for _ in as_of]
-
-    def suggest(
-        self, orders: Orders, snapshots: Sequence[Snapshot | None], threshold: float
-    ) -> list[Instant | None]:
-        return [None] * len(snapshots)
 
     def probabilities(self, orders: Orders) -> NDArray[np.float64]:
         """NaN for an order that the pipeline cannot score, whose neighbours are still scored."""

@@ -72,7 +72,8 @@ class Outlook(Plain):
 def interval_edges(looks: Looks, overrun: float) -> Floats:
     """Of shape (edges, looks). Once the promise has passed, the intervals before it are empty."""
     left = np.maximum(looks.window - looks.elapsed, 0)
-    return looks.elapsed + np.vstack([_BEFORE[:, None] * left, left + _AFTER[:, None] * overrun])
+    edges: Floats = np.vstack([_BEFORE[:, None] * left, left + _AFTER[:, None] * overrun])
+    return edges + looks.elapsed
 
 
 def _quantile(edges: Floats, arrived: Floats, share: Floats) -> Floats:

@@ -40,7 +40,7 @@ class FittedLegs:
 
 def fit_legs(examples: Examples, events: pl.DataFrame, plan: ConditionsPlan | None) -> FittedLegs:
     follow_up, features = examples.follow_up, examples.features
-    assert follow_up and features.conditions
+    assert follow_up
     line, everyone, own = follow_up.timeline, follow_up.everyone, follow_up.places
     typical = float(np.median(np.minimum(line.duration, follow_up.followed)).clip(MINUTE))
     names = useful_names(everyone[own], events, typical)
@@ -80,7 +80,7 @@ def fit_legs(examples: Examples, events: pl.DataFrame, plan: ConditionsPlan | No
     learnt = begun & due[:, None]
     keys = _keys(examples, legs, margins, learnt)
     past = Journeys(follow_up.past.timeline, all_spans, usual, keys.of(orders.parts))
-    conditions = plan and _conditions(legs, plan, keys, past, past[own], margins, learnt)
+    conditions = _conditions(legs, plan, keys, past, past[own], margins, learnt) if plan else None
     return FittedLegs(legs, conditions, past[own], past, with_events)
 
 
@@ -125,7 +125,8 @@ def _hazards(margins: Floats, finished: Mask) -> Floats:
 def _keys(examples: Examples, legs: Legs, margins: Floats, usable: Mask) -> Keys:
     """Checkout's live keys, and those that matter after the last event that most orders have."""
     features, follow_up = examples.features, examples.follow_up
-    assert features.conditions and follow_up
+    assert features.conditions
+    assert follow_up
     keys = features.conditions.keys
     if not any(legs.expected):
         return keys
