@@ -32,14 +32,15 @@ def evaluate(
 ) -> None:
     """What each threshold costs on a labelled file."""
     from app.cli import show, show_figures
-    from app.services.evaluation.evaluate import Options, evaluate_file
+    from app.services.evaluation.evaluate import evaluate_file
+    from app.services.evaluation.schemas import EvaluationOptions
     from app.services.shared.bodies import validated
 
-    given = {name: context.params.get(name) for name in Options.model_fields}
+    given = {name: context.params.get(name) for name in EvaluationOptions.model_fields}
     thresholds = threshold or []
     given["threshold"] = thresholds[0] if len(thresholds) == 1 else None
     given["thresholds"] = thresholds or None
-    installation, options = o.installation(create=False), validated(Options, given)
+    installation, options = o.installation(create=False), validated(EvaluationOptions, given)
     source = o.upload(file, file_options)
     if report:
         from app.console.document import write_document

@@ -6,8 +6,8 @@ from babel.messages.extract import extract_from_dir
 
 import app.console
 from app.domain import health, reasons
-from app.services.evaluation.evaluate import ALERTS_CHANGE_OUTCOMES
 from app.services.evaluation.explorer import NEEDS_SCORES
+from app.services.evaluation.judging import ALERTS_CHANGE_OUTCOMES
 
 _METHODS = [("**.py", "python"), ("**.html", "jinja2.ext:babel_extract")]
 

@@ -10,8 +10,8 @@ from app.api.access import TheRuntime, role
 from app.api.openapi import json_or_file_body
 from app.domain.evaluation import Evaluation
 from app.services.evaluation import evaluate, report
-from app.services.evaluation.evaluate import EvaluateRequest, Options
 from app.services.evaluation.report import Report, ReportQuery
+from app.services.evaluation.schemas import EvaluateRequest, EvaluationOptions
 from app.services.shared.bodies import validated
 
 router = APIRouter(tags=["Evaluation"], dependencies=[role()])
@@ -24,12 +24,12 @@ class ReportParameters(ReportQuery):
         return values and uploads.split_list(values)
 
 
-@router.post("/evaluate", openapi_extra=json_or_file_body(EvaluateRequest, Options))
+@router.post("/evaluate", openapi_extra=json_or_file_body(EvaluateRequest, EvaluationOptions))
 async def evaluate_batch(request: Request, runtime: TheRuntime) -> Evaluation:
     """The four cells and the cost of a labelled batch, at each threshold. Nothing is stored."""
     if uploads.is_form(request):
         async with uploads.table_file(request) as (upload, fields):
-            options = validated(Options, fields)
+            options = validated(EvaluationOptions, fields)
             return await runtime.workers.run(evaluate.evaluate_file, upload, options)
     async with uploads.json_file(request) as body:
         return await runtime.workers.run(evaluate.evaluate_json, body)

@@ -14,8 +14,8 @@ from app.console.document import document
 from app.console.routing import new_router
 from app.console.visit import Ops, Visit
 from app.services.evaluation import explorer
-from app.services.evaluation.evaluate import Options
 from app.services.evaluation.explorer import Study
+from app.services.evaluation.schemas import EvaluationOptions
 from app.services.shared.bodies import validated
 
 router = new_router()
@@ -62,11 +62,14 @@ async def as_download(visit: Visit, study: Study, subject: str) -> Response:
     return HTMLResponse(page, headers={"Content-Disposition": 'attachment; filename="report.html"'})
 
 
-def _options(fields: Mapping[str, Any]) -> Options:
-    return validated(Options, {name: fields.get(name) or None for name in Options.model_fields})
+def _options(fields: Mapping[str, Any]) -> EvaluationOptions:
+    return validated(
+        EvaluationOptions,
+        {name: fields.get(name) or None for name in EvaluationOptions.model_fields},
+    )
 
 
-def _show(visit: Visit, study: Study, options: Options) -> Response:
+def _show(visit: Visit, study: Study, options: EvaluationOptions) -> Response:
     return visit.show(
         "parts/exploration.html",
         study=study,

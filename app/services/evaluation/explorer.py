@@ -6,14 +6,10 @@ from app.domain.evaluation import Evaluation, Row
 from app.domain.period import Period
 from app.errors import BadInput
 from app.services.evaluation import report
-from app.services.evaluation.evaluate import (
-    ALERTS_CHANGE_OUTCOMES,
-    Batch,
-    Options,
-    judge,
-    read_batch,
-)
+from app.services.evaluation.judging import ALERTS_CHANGE_OUTCOMES, Batch, judge
+from app.services.evaluation.readers import read_file
 from app.services.evaluation.report import ReportQuery
+from app.services.evaluation.schemas import EvaluationOptions
 from app.services.shared.bodies import Upload
 from app.services.shared.installation import Installation
 
@@ -40,25 +36,27 @@ class Study:
         return next((row for row in self.curve if row.threshold == threshold), None)
 
 
-def explore_period(installation: Installation, period: Period, options: Options) -> Study:
+def explore_period(installation: Installation, period: Period, options: EvaluationOptions) -> Study:
     """What each threshold would have done to the period's orders, at one set of prices."""
     batch = report.decisions(installation, period)
     batch.warnings.append(ALERTS_CHANGE_OUTCOMES)
     return _explore(installation, batch, options, zone=None)
 
 
-def explore_file(installation: Installation, upload: Upload, options: Options) -> Study:
-    batch = read_batch(installation, upload)
+def explore_file(installation: Installation, upload: Upload, options: EvaluationOptions) -> Study:
+    batch = read_file(installation, upload)
     if "y_score" not in batch.frame.columns:
         raise BadInput(NEEDS_SCORES)
     return _explore(installation, batch, options, upload.options.timezone)
 
 
-def study_file(installation: Installation, upload: Upload, options: Options) -> Study:
+def study_file(installation: Installation, upload: Upload, options: EvaluationOptions) -> Study:
     """The file's usual evaluation, with its curve."""
-    batch, zone = read_batch(installation, upload), upload.options.timezone
-    fine = judge(installation, batch, options.model_copy(update={"thresholds": _GRID}), zone=zone)
-    return Study(judge(installation, batch, options, zone=zone), _split(fine).curve)
+    batch, zone = read_file(installation, upload), upload.options.timezone
+    fine = judge(
+        installation.policy, batch, options.model_copy(update={"thresholds": _GRID}), zone=zone
+    )
+    return Study(judge(installation.policy, batch, options, zone=zone), _split(fine).curve)
 
 
 def study_period(installation: Installation, start: str, end: str) -> Study:
@@ -66,12 +64,14 @@ def study_period(installation: Installation, start: str, end: str) -> Study:
     return _split(report.report(installation, ReportQuery(start=start, end=end, thresholds=_GRID)))
 
 
-def _explore(installation: Installation, batch: Batch, options: Options, zone: str | None) -> Study:
+def _explore(
+    installation: Installation, batch: Batch, options: EvaluationOptions, zone: str | None
+) -> Study:
     undecided = replace(batch, frame=batch.frame.select("^(y_true|y_score|ordered_at)$"), prices=())
     from_prices = options.costs(installation.policy.costs).cost_optimal_threshold
     thresholds = [*_GRID, installation.policy.effective_threshold, from_prices]
     fine = options.model_copy(update={"thresholds": thresholds})
-    return _split(judge(installation, undecided, fine, zone=zone))
+    return _split(judge(installation.policy, undecided, fine, zone=zone))
 
 
 def _split(fine: Evaluation) -> Study:

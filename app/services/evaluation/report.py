@@ -11,7 +11,8 @@ from app.domain.evaluation import Evaluation, Row, evaluate, ratio
 from app.domain.intervals import Interval
 from app.domain.period import Period
 from app.ml.data.schema import CORE
-from app.services.evaluation.evaluate import ALERTS_CHANGE_OUTCOMES, Batch, Options, judge, parts_of
+from app.services.evaluation.judging import ALERTS_CHANGE_OUTCOMES, Batch, judge, parts_of
+from app.services.evaluation.schemas import EvaluationOptions
 from app.services.shared import decided, stored
 from app.services.shared.installation import Installation
 from app.store import periods
@@ -19,12 +20,12 @@ from app.store import periods
 _Y_TRUE = pl.col("y_true")
 
 
-class ReportQuery(Options, validate_by_name=True):
+class ReportQuery(EvaluationOptions, validate_by_name=True):
     start: str | None = Field(default=None, alias="from", description="Of ordered_at")
     end: str | None = Field(default=None, alias="to", description="A date includes its day")
 
 
-class Calls(BaseModel):
+class CallCounts(BaseModel):
     attempts: int = Field(description="Calls made: reached, or not answered")
     reached: int
     no_answer: int
@@ -57,7 +58,7 @@ class Control(BaseModel):
 
 class Report(Evaluation):
     by_day: list[Day]
-    calls: Calls
+    calls: CallCounts
     late_unwarned: int = Field(description="Late, and nobody was reached")
     realised_cost: float = Field(description="Every attempt, and every late order unwarned")
     held_back: dict[str, int]
@@ -67,7 +68,7 @@ class Report(Evaluation):
 def report(installation: Installation, query: ReportQuery) -> Report:
     zone = installation.policy.timezone
     batch = decisions(installation, Period.parse(query.start, query.end, zone))
-    evaluation = judge(installation, batch, query)
+    evaluation = judge(installation.policy, batch, query)
     prices = [query.costs(costs) for costs in batch.prices]
     frame = batch.frame.with_columns(
         day=(pl.Series(times.wall_clock(batch.frame["ordered_at"].to_numpy(), zone)) // times.DAY)
@@ -151,9 +152,9 @@ def _day(orders: pl.DataFrame, prices: list[Costs], what_if: float | None, basel
     )
 
 
-def _calls(frame: pl.DataFrame) -> Calls:
+def _calls(frame: pl.DataFrame) -> CallCounts:
     attempts, reached = int(frame["attempts"].sum()), int((frame["result"] == "reached").sum())
-    return Calls(
+    return CallCounts(
         attempts=attempts,
         reached=reached,
         no_answer=attempts - reached,

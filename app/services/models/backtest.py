@@ -8,7 +8,8 @@ from app.domain.evaluation import Evaluation
 from app.domain.period import Period
 from app.domain.progress import Progress, silent
 from app.ml.training.backtest import walk_forward
-from app.services.evaluation.evaluate import Batch, Options, judge
+from app.services.evaluation.judging import Batch, judge
+from app.services.evaluation.schemas import EvaluationOptions
 from app.services.models import train
 from app.services.shared.bodies import Upload
 from app.services.shared.installation import Installation
@@ -43,7 +44,9 @@ def backtest(
     def judged(orders: pl.DataFrame, scores: str) -> Evaluation:
         frame = orders.select("ordered_at", "y_true", y_score=scores)
         cancelled = int(orders["order_id"].is_in(withdrawn).sum())
-        return judge(installation, Batch(frame, cancelled=cancelled), Options(), zone=zone)
+        return judge(
+            installation.policy, Batch(frame, cancelled=cancelled), EvaluationOptions(), zone=zone
+        )
 
     months = [
         Month(**dict(judged(m, "y_score")), month=m["month"][0], logistic=judged(m, "y_textbook"))

@@ -19,7 +19,7 @@ from app.ml.reading.stored_history import history_from_stored
 from app.ml.registry.drift import Usual
 from app.ml.registry.manifest import Manifest, RecentScores, Validation
 from app.ml.training.fitting import fit
-from app.services.evaluation.evaluate import parts_of
+from app.services.evaluation.judging import parts_of
 from app.services.outcomes import history_import
 from app.services.shared import decided
 from app.services.shared.bodies import Upload
