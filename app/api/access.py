@@ -11,7 +11,7 @@ from pydantic import AfterValidator
 from app.bootstrap import Runtime
 from app.domain import text
 from app.domain.access import Caller, Role
-from app.errors import Overloaded, Unavailable
+from app.errors import LatecallError, Overloaded
 from app.services.admin import access
 from app.services.shared.installation import Installation
 
@@ -40,7 +40,7 @@ TheRuntime = Annotated[Runtime, Depends(_runtime, scope="function")]
 def _installation(runtime: TheRuntime) -> Installation:
     """One view for the whole request."""
     # With the database away, known keys still get /metrics and a truthful 503.
-    with suppress(Unavailable):
+    with suppress(LatecallError):
         runtime.live.refresh()
     return runtime.live.latest
 

@@ -20,7 +20,7 @@ from app.api.guards import TOO_SLOW, seconds_allowed
 from app.bootstrap import Runtime
 from app.domain.access import Role, fingerprint
 from app.domain.decisions import Decision
-from app.errors import LatecallError, TooSlow
+from app.errors import LatecallError, TooSlow, Unavailable
 from app.services.checkout.checkout import Job
 from app.services.checkout.group_commit import MOST_JOBS_WAITING, overloaded
 from app.services.checkout.retries import as_answer
@@ -117,23 +117,33 @@ class Express:
         try:
             job = self._checkout.read(orders)
         except Exception as error:
-            return self._finish(replies, [error] * len(replies))
+            return self._fail(replies, orders, error)
         if job.missing_snapshots and len(replies) > 1:
             # An order from the past waits for its snapshot, and must keep no other waiting.
-            for reply, order in zip(replies, orders, strict=True):
-                self._submit([reply], [order])
+            self._submit_each(replies, orders)
         elif replies:
-            self._tasks.add(task := asyncio.create_task(self._answer(replies, job)))
+            self._tasks.add(task := asyncio.create_task(self._answer(replies, orders, job)))
             task.add_done_callback(self._tasks.discard)
         return None
 
-    async def _answer(self, replies: list[_Reply], job: Job) -> None:
-        answers: Sequence[Decision | Exception]
+    def _submit_each(self, replies: list[_Reply], orders: list[Any]) -> None:
+        for reply, order in zip(replies, orders, strict=True):
+            self._submit([reply], [order])
+
+    async def _answer(self, replies: list[_Reply], orders: list[Any], job: Job) -> None:
         try:
             answers = await self._checkout.decide(job)
         except Exception as error:
-            answers = [error] * len(replies)
-        self._finish(replies, answers)
+            self._fail(replies, orders, error)
+        else:
+            self._finish(replies, answers)
+
+    def _fail(self, replies: list[_Reply], orders: list[Any], error: Exception) -> None:
+        """The orders are from different callers. If one may be at fault, each is tried alone."""
+        if len(replies) == 1 or isinstance(error, Unavailable):
+            self._finish(replies, [error] * len(replies))
+        else:
+            self._submit_each(replies, orders)
 
     def _finish(self, replies: list[_Reply], answers: Sequence[Decision | Exception]) -> None:
         self._waiting -= len(replies)

@@ -106,6 +106,6 @@ def test_a_kill_during_activation_switches_nothing_and_repeating_completes_it(
 def test_a_kill_during_a_migration_leaves_nothing_in_the_next_ones_way(new_business):
     business, command = new_business(), ("keys", "create", "--role=ops", "--name=a")
     kill_command(business, *command, at="CREATE TABLE", nth=6)
-    kill_command(business, *command, at="INSERT INTO alembic_version")
+    kill_command(business, *command, at="INSERT INTO latecall_version")
     business.run(*command)
     assert business.sql("SELECT name FROM keys") == [("a",)]

@@ -27,7 +27,7 @@ def test_the_excess_is_refused_and_what_was_accepted_is_stored(server, api, floo
         wires = [stack.enter_context(Wire(server)) for _ in contents]
         with server.business.database.write():
             wires[0].head(path, length=len(contents[0])).send(contents[0])
-            assert api.get("/health/ready").is_success
+            assert api.get("/policy").is_success
             for wire, content in zip(wires[1:], contents[1:], strict=True):
                 wire.head(path, length=len(content)).send(content)
             Wire.first_to_answer(wires)

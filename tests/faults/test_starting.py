@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from app.store.engine import database
 from app.store.engine.database import Database
 from app.store.engine.upgrade import upgrade
-from tests.support.installations import eventually
+from tests.support.installations import eventually, free_port
 from tests.support.orders import risky
 from tests.support.wire import problem
 
@@ -35,7 +35,7 @@ def test_a_start_waits_out_another_replicas_long_migration(new_business, monkeyp
     monkeypatch.setattr(database, "PATIENCE_SECONDS", 1)
     migrating, starting = Database(url), Database(url)
     write = starting.write
-    monkeypatch.setattr(starting, "write", lambda: tries.append(1) or write())
+    monkeypatch.setattr(starting, "write", lambda **how: tries.append(1) or write(**how))
     with ThreadPoolExecutor() as pool:
         with migrating.write():
             started = pool.submit(upgrade, starting)
@@ -83,3 +83,10 @@ def test_a_file_that_is_no_database_is_named_as_such_and_left_alone(business):
     (file := business.folder / "latecall.db").write_text("order_id,promised_at\n" * 100)
     assert "not a database" in business.run("keys", "list", status=1).stderr
     assert file.read_text() == "order_id,promised_at\n" * 100
+
+
+def test_an_admin_key_short_enough_to_guess_stops_the_start(business):
+    business.env["LATECALL_ADMIN_KEY"] = "letmein"
+    said = business.run("serve", "--port", free_port(), status=2, own_process=True).stderr
+    assert "LATECALL_ADMIN_KEY must have at least 16 characters" in said
+    assert "letmein" not in said

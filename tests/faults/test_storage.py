@@ -17,7 +17,7 @@ def rides_out(traffic, fault):
     traffic.flows()
     traffic.refusals.clear()
     with fault:
-        traffic.until(lambda: len(traffic.refusals) >= 5)
+        traffic.until(lambda: len(traffic.refusals) >= 3)
         assert traffic.server.ops.get("/health/live").is_success
     traffic.flows()
     assert {one["type"] for one in traffic.refusals} == {"urn:latecall:storage-unavailable"}
@@ -95,7 +95,7 @@ def test_postgresql_may_restart_crash_or_turn_read_only(own_postgresql, tmp_path
         own_postgresql.sql(f"ALTER DATABASE {name} RESET default_transaction_read_only")
 
     business = Business(tmp_path, own_postgresql.new_database()).adopt(model_folder)
-    name = business.database.url.database
+    name = business.database.name
     with business.serve() as server, Traffic(server) as traffic:
         for fault in (stopped("fast"), stopped("immediate"), read_only()):
             rides_out(traffic, fault)
@@ -120,7 +120,7 @@ def test_a_restart_in_a_quiet_hour_fails_no_later_request(own_postgresql, tmp_pa
         assert statuses() == [200, 200]
         own_postgresql.stop()
         eventually(lambda: "cannot be used" in server.log())
-        said = server.business.run("keys", "list", status=1).stderr
+        said = server.business.run("keys", "list", status=1, own_process=True).stderr
         assert "The database cannot be used" in said
         own_postgresql.start()
         assert statuses() == [200, 200]
@@ -131,11 +131,14 @@ def test_a_locked_database_is_a_503_for_writes_only(server):
     def locked():
         with server.business.database.write():
             yield
+            assert problem(server.ops.get("/health/ready")) == "storage-unavailable"
+            assert "latecall_database_up 0" in server.ops.get("/metrics").text
             assert server.ops.get("/alerts").status_code == 200
             assert server.ops.post("/predict?dry_run=true", json=risky()).status_code == 200
 
     with Traffic(server) as traffic:
         rides_out(traffic, locked())
+        assert server.ops.get("/health/ready").is_success
         traffic.audit()
 
 

@@ -1,6 +1,6 @@
 """Orders of the simulated business, and its history as a file."""
 
-from datetime import timedelta
+from datetime import date, timedelta
 from secrets import token_hex
 
 import polars as pl
@@ -9,6 +9,7 @@ from app.demo import simulation
 from app.domain import times
 
 ZONE = simulation.TIMEZONE
+_SIMULATED_TODAY = date(2027, 1, 5)
 
 
 def at(minutes):
@@ -46,8 +47,11 @@ def past(order, hours_ago, **changes):
 
 
 def recent_orders(days, *, ending_days_ago=0, **options):
-    last_day = times.local_day(times.now(), ZONE) - timedelta(days=ending_days_ago + 1)
-    return simulation.simulate(last_day - timedelta(days=days - 1), days, **options)
+    """The simulation is seeded by date, so fixed days are simulated and then moved up to today."""
+    first_day = _SIMULATED_TODAY - timedelta(days=ending_days_ago + days)
+    shift = (times.local_day(times.now(), ZONE) - _SIMULATED_TODAY).days * times.DAY
+    orders = simulation.simulate(first_day, days, **options)
+    return orders.with_columns(pl.col("^.*_at$") + shift)
 
 
 def as_file(orders, path):

@@ -27,9 +27,9 @@ class PostgreSQL:
         self.port = free_port()
         self._url = f"postgresql://latecall@127.0.0.1:{self.port}"
         # PostgreSQL refuses to run as root.
-        self._user = "nobody" if os.geteuid() == 0 else None
-        if self._user:
-            shutil.chown(self.folder, self._user)
+        self.user = "nobody" if os.geteuid() == 0 else None
+        if self.user:
+            shutil.chown(self.folder, self.user)
         self._run("initdb", "--username=latecall", "--auth=trust", "--encoding=UTF8", "--no-sync")
         self.start()
 
@@ -57,8 +57,8 @@ class PostgreSQL:
         name, tablespace = f"test_{token_hex(4)}", "DEFAULT"
         if disk:
             (place := disk / name).mkdir()
-            if self._user:
-                shutil.chown(place, self._user)
+            if self.user:
+                shutil.chown(place, self.user)
             self.sql(f"CREATE TABLESPACE {name} LOCATION '{place}'")
             tablespace = name
         self.sql(f"CREATE DATABASE {name} TABLESPACE {tablespace}")
@@ -72,7 +72,7 @@ class PostgreSQL:
     def _run(self, program, *arguments):
         subprocess.run(
             [programs() / program, "--pgdata", self.folder / "data", *arguments],
-            user=self._user,
+            user=self.user,
             cwd=self.folder,
             check=True,
             stdout=subprocess.DEVNULL,

@@ -5,7 +5,7 @@ from sqlalchemy import inspect, text
 from app.store import state
 
 # Every other table is emptied, including any that a later migration adds.
-_KEPT = {"state", "activations", "snapshots", "keys", "sessions", "alembic_version"}
+_KEPT = {"state", "activations", "snapshots", "keys", "sessions", "latecall_version"}
 _KEPT_IN_PART = {"orders": "known_through IS NULL", "policies": "version > 1"}
 
 

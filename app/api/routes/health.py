@@ -27,7 +27,8 @@ async def live() -> Alive:
 
 @router.get("/health/ready")
 def ready(runtime: TheRuntime) -> Ready:
-    """503 until there is a model to score with and a database to store in."""
+    """503 until there is a model to score with and a database that takes writes."""
+    runtime.live.database.require_writable()
     runtime.live.refresh()
     return Ready(model_version=runtime.checkout.serving().model.version)
 

@@ -9,7 +9,6 @@ from app.files.durable import rename_durably
 from app.ml.registry.folder import ModelFolder
 from app.settings import Settings
 from app.store import state
-from app.store.engine.backup import copy_into
 from app.store.engine.database import Database
 from app.store.engine.upgrade import revision
 
@@ -28,7 +27,7 @@ def back_up(settings: Settings, out: Path) -> None:
         copy = Path(scratch, "backup")
         copy.mkdir(mode=0o700)
         # The database first: every model that it names is then sure to be in the folder.
-        copy_into(database, copy)
+        database.copy_into(copy)
         (copy / "models").mkdir()
         for version in models.versions():
             shutil.copytree(models.path / version, copy / "models" / version)
@@ -38,7 +37,7 @@ def back_up(settings: Settings, out: Path) -> None:
 def _refuse_wrong_places(database: Database, models: ModelFolder) -> None:
     """A nightly job in the wrong folder must fail, and not keep years of empty backups."""
     if revision(database) is None:
-        raise BadInput(f"{database.url.database} holds no latecall. Set LATECALL_DATABASE_URL.")
+        raise BadInput(f"{database.name} holds no latecall. Set LATECALL_DATABASE_URL.")
     with database.read() as connection:
         active = state.active_model(connection)
     if active and active not in models.versions():

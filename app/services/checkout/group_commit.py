@@ -10,7 +10,7 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import Generic, TypeVar
 
-from app.errors import Overloaded
+from app.errors import Overloaded, Unavailable
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -54,7 +54,7 @@ class GroupCommit(Generic[Job, Result]):
         return future
 
     def _hand_over(self, orders_before: int = 0, quiet_turns: int = 0) -> None:
-        """Once the event loop has nothing more to add: a quiet turn of it takes microseconds."""
+        """Waits until the event loop adds no more jobs. An idle turn of it takes microseconds."""
         quiet_turns = quiet_turns + 1 if self._orders == orders_before else 0
         if quiet_turns < _TURNS_TO_SUBMIT and self._orders < _ENOUGH_ORDERS:
             asyncio.get_running_loop().call_soon(self._hand_over, self._orders, quiet_turns)
@@ -67,21 +67,26 @@ class GroupCommit(Generic[Job, Result]):
     def _run(self) -> None:
         while True:
             jobs, futures = self._groups.get()
-            results: Sequence[Result] | Exception
-            try:
-                results = self._work(jobs)
-            except Exception as error:
-                results = error
-            futures[0].get_loop().call_soon_threadsafe(self._answer, futures, results)
+            futures[0].get_loop().call_soon_threadsafe(self._answer, futures, self._results(jobs))
+
+    def _results(self, jobs: list[Job]) -> Sequence[Result | Exception]:
+        """A group that fails is tried again in halves, so that only the job at fault fails."""
+        try:
+            return self._work(jobs)
+        except Exception as error:
+            if len(jobs) == 1 or isinstance(error, Unavailable):
+                return [error] * len(jobs)
+        half = len(jobs) // 2
+        return [*self._results(jobs[:half]), *self._results(jobs[half:])]
 
     def _answer(
-        self, futures: list[asyncio.Future[Result]], results: Sequence[Result] | Exception
+        self, futures: list[asyncio.Future[Result]], results: Sequence[Result | Exception]
     ) -> None:
-        for n, future in enumerate(futures):
+        for future, result in zip(futures, results, strict=True):
             if future.cancelled():
                 continue
-            if isinstance(results, Exception):
-                future.set_exception(results)
+            if isinstance(result, Exception):
+                future.set_exception(result)
             else:
-                future.set_result(results[n])
+                future.set_result(result)
         futures[0].get_loop().call_soon(self._hand_over)

@@ -12,7 +12,7 @@ from prometheus_client.registry import Collector
 
 from app.domain import times
 from app.domain.alerts import IN_QUEUE
-from app.errors import Unavailable
+from app.errors import LatecallError
 from app.services.shared.installation import Installation
 from app.store import alerts, state, webhooks
 
@@ -43,9 +43,10 @@ class _Stored(Collector):
 
     def collect(self) -> Iterator[Metric]:
         gauges: list[Metric] = []
-        with suppress(Unavailable):
+        with suppress(LatecallError):
+            self._installation.database.require_writable()
             gauges = list(self._read())
-        yield GaugeMetricFamily("latecall_database_up", "The database answers", bool(gauges))
+        yield GaugeMetricFamily("latecall_database_up", "The database takes writes", bool(gauges))
         yield from gauges
 
     def _read(self) -> Iterator[Metric]:

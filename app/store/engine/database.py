@@ -4,131 +4,133 @@ On both, one transaction writes at a time across all processes. So a write may r
 Python and store, and rows become visible in the order of their ids, which cursors rely on.
 """
 
+import re
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, cast
 
-from sqlalchemy import URL, Connection, Engine, create_engine, exc, make_url
+from sqlalchemy import Connection, Engine, exc
 
-from app.errors import BadInput, Unavailable
-from app.store.engine import postgresql, sqlite
+from app.errors import BadInput, LatecallError
+from app.store.engine import failures
+from app.store.engine.sqlite import SQLite
 
 PATIENCE_SECONDS = 3
+"""How long we wait for the write lock, for a connection, or for a sign of life."""
+
+_POSTGRESQL_SCHEME = re.compile(r"postgres(ql)?(\+\w+)?://")
+# For this long, what happened to real work answers a health check in place of a trial write.
+_RECENT_SECONDS = 2
 
 
-class Locked(Unavailable):
-    """Another process has held the write lock for longer than we wait."""
+class Backend(Protocol):
+    """What differs between the two databases."""
+
+    name: str
+    readers: Engine
+    writer: Engine
+
+    @property
+    def is_missing(self) -> bool: ...
+    def begin(self, connection: Connection, *, may_be_slow: bool) -> None: ...
+    def after_commit(self, connection: Connection) -> None: ...
+    def write_no_change(self, connection: Connection) -> None: ...
+    def forget_old_pages(self) -> None: ...
+    def copy_into(self, folder: Path) -> None: ...
+    def close(self) -> None: ...
+    def failure(self, error: BaseException) -> LatecallError | None:
+        """Our name for the driver's error, or None if the statement is at fault."""
 
 
 class Database:
     def __init__(self, url: str) -> None:
-        self.url = _parse(url)
-        self.is_sqlite = self.url.get_backend_name() == "sqlite"
-        self._readers = self._engine(writer=False)
-        self._writer = self._engine(writer=True)
-        # Apart from the readers, so that SQLite's checkpoints never wait for a connection.
-        self._copiers = self._engine(writer=False)
-        driver = self._writer.dialect.loaded_dbapi
-        self._failures: tuple[type[Exception], ...] = (
-            exc.OperationalError,
-            exc.TimeoutError,
-            driver.OperationalError,
-        )
+        self._backend = _backend(url)
+        self.name = self._backend.name
+        self.is_sqlite = isinstance(self._backend, SQLite)
+        self._latest: tuple[float, LatecallError | None] = (-_RECENT_SECONDS, None)
+        """The time of the latest commit or failure, and that failure."""
 
     @property
     def is_missing(self) -> bool:
-        return self.is_sqlite and not Path(str(self.url.database)).exists()
+        return self._backend.is_missing
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
-        with self._connection(self._readers) as connection:
+        with self._naming_failures(), self._backend.readers.connect() as connection:
             yield connection
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """Everything or nothing, and on disk by the time that the block ends."""
-        with self._connection(self._writer) as connection:
-            if self.is_sqlite:
-                sqlite.begin(connection, PATIENCE_SECONDS)
-            else:
-                postgresql.begin(connection)
+    def write(self, *, may_be_slow: bool = False) -> Iterator[Connection]:
+        """Everything or nothing, and on disk by the time that the block ends.
+
+        On PostgreSQL each statement has a time limit, unless it `may_be_slow`, as a migration's.
+        """
+        with self._naming_failures(), self._backend.writer.connect() as connection:
+            self._backend.begin(connection, may_be_slow=may_be_slow)
             yield connection
             connection.commit()
-            if self.is_sqlite:
-                sqlite.checkpoint_if_due(connection, self._copiers)
+            self._latest = (time.monotonic(), None)
+            self._backend.after_commit(connection)
+
+    def require_writable(self) -> None:
+        """Raises what a write would raise now. A busy process needs no trial write to know."""
+        at, failure = self._latest
+        if time.monotonic() - at > _RECENT_SECONDS:
+            with self.write() as connection:
+                self._backend.write_no_change(connection)
+        elif failure:
+            raise type(failure)(failure.detail)
 
     def forget_old_pages(self) -> None:
-        """Empty SQLite's log, where erased text lingers. If it is in use, later writes cover it."""
-        if self.is_sqlite:
-            with self._connection(self._writer) as connection:
-                sqlite.empty_log(connection, self._copiers, PATIENCE_SECONDS)
+        """Empty SQLite's log, which still holds erased text."""
+        with self._naming_failures():
+            self._backend.forget_old_pages()
+
+    def copy_into(self, folder: Path) -> None:
+        """A consistent copy, made while the database is in use."""
+        with self._naming_failures():
+            self._backend.copy_into(folder)
 
     def close(self) -> None:
-        for engine in (self._readers, self._copiers, self._writer):
-            engine.dispose()
-
-    def _engine(self, *, writer: bool) -> Engine:
-        engine = create_engine(
-            self.url,
-            pool_size=1 if writer else 4,
-            max_overflow=0 if writer else 12,
-            pool_timeout=PATIENCE_SECONDS,
-            # Parameters hold contact details, and errors reach the log.
-            hide_parameters=True,
-            connect_args=sqlite.connect_args(PATIENCE_SECONDS)
-            if self.is_sqlite
-            else postgresql.connect_args(self.url, PATIENCE_SECONDS, writer=writer),
-        )
-        if self.is_sqlite:
-            sqlite.configure(engine, writer=writer)
-        else:
-            postgresql.configure(engine, writer=writer)
-        return engine
+        self._backend.close()
 
     @contextmanager
-    def _connection(self, engine: Engine) -> Iterator[Connection]:
+    def _naming_failures(self) -> Iterator[None]:
         try:
-            with engine.connect() as connection:
-                yield connection
+            yield
         except Exception as error:
-            original = getattr(error, "orig", error)
-            code, cause = getattr(original, "sqlstate", None), str(original).partition("\n")[0]
-            if code == postgresql.READ_ONLY:
-                # After a failover, only a new connection finds the server that takes writes.
-                engine.dispose()
-            elif not isinstance(error, self._failures) and not _is_broken(error):
+            original = getattr(error, "orig", None) or error
+            is_gone = isinstance(error, exc.DBAPIError) and error.connection_invalidated
+            if is_gone or isinstance(error, exc.TimeoutError):
+                failure: LatecallError | None = failures.passing(original)
+            else:
+                failure = self._backend.failure(original)
+            if failure is None:
                 raise
-            is_locked = code == postgresql.LOCK_TIMED_OUT or cause == "database is locked"
-            raise (Locked if is_locked else Unavailable)(
-                f"The database cannot be used at the moment ({cause}). Try again shortly."
-            ) from error
+            self._latest = (time.monotonic(), type(failure)(failure.detail))
+            raise failure from error
 
 
 def run(connection: Connection, statement: str, parameters: tuple[Any, ...] = ()) -> Any:
-    """For checkout's statements, which take SQLite less time than SQLAlchemy would add to them."""
+    """For checkout's small statements.
+
+    They take SQLite less time than SQLAlchemy would add, and PostgreSQL has to answer them at once.
+    """
     driver = connection.connection.driver_connection
     if isinstance(driver, sqlite3.Connection):
         return driver.execute(statement, parameters)
-    return connection.exec_driver_sql(statement, parameters)
+    with cast(Any, driver).waiting_at_most(PATIENCE_SECONDS):
+        return connection.exec_driver_sql(statement, parameters)
 
 
-def _is_broken(error: Exception) -> bool:
-    """The connection is gone, or the file is no database: no fault of the statement's."""
-    is_gone = isinstance(error, exc.DBAPIError) and error.connection_invalidated
-    return is_gone or type(getattr(error, "orig", error)) is sqlite3.DatabaseError
+def _backend(url: str) -> Backend:
+    with BadInput.naming("LATECALL_DATABASE_URL"):
+        if scheme := _POSTGRESQL_SCHEME.match(url):
+            # The driver takes a tenth of a second to import.
+            from app.store.engine.postgresql import PostgreSQL
 
-
-def _parse(text: str) -> URL:
-    try:
-        url = make_url(text)
-    except (exc.ArgumentError, ValueError):
-        url = URL.create("")
-    if url.get_backend_name() in ("postgres", "postgresql"):
-        return url.set(drivername="postgresql+psycopg")
-    if url.drivername == "sqlite" and url.database not in (None, "", ":memory:"):
-        return url.set(database=str(Path(str(url.database)).absolute()))
-    raise BadInput.at(
-        "LATECALL_DATABASE_URL", "must be sqlite:///FILE or postgresql://USER:PASSWORD@HOST/NAME"
-    )
+            return PostgreSQL(f"postgresql://{url[scheme.end() :]}", PATIENCE_SECONDS)
+        return SQLite(url, PATIENCE_SECONDS)

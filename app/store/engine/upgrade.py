@@ -6,12 +6,14 @@ from pathlib import Path
 from sqlalchemy import Connection, inspect, text
 
 from app.errors import BadInput
-from app.store.engine.database import Database, Locked
+from app.store.engine.database import Database
+from app.store.engine.failures import Locked
 
 log = logging.getLogger(__name__)
 
 # Alembic takes a third of a second to import, so it is left alone when there is nothing to do.
 HEAD = "0002"
+_VERSION_TABLE = "latecall_version"
 
 
 def upgrade(database: Database) -> None:
@@ -38,8 +40,11 @@ def _migrate(database: Database) -> None:
     settings = config.Config()
     scripts = str(Path(__file__).parents[1] / "migrations")
     settings.set_main_option("script_location", scripts.replace("%", "%%"))
-    with database.write() as connection:
-        settings.attributes["connection"] = connection
+    with database.write(may_be_slow=True) as connection:
+        if _revision(connection) is None:
+            # A database that is not in Unicode fails here, and not at some customer's name.
+            connection.execute(text("SELECT :sample"), {"sample": "Nguyễn 東京"})
+        settings.attributes.update(connection=connection, version_table=_version_table(connection))
         try:
             command.upgrade(settings, "head")
         except util.CommandError:
@@ -50,6 +55,16 @@ def _migrate(database: Database) -> None:
 
 
 def _revision(connection: Connection) -> str | None:
-    if not inspect(connection).has_table("alembic_version"):
+    if not inspect(connection).has_table(table := _version_table(connection)):
         return None
-    return connection.execute(text("SELECT version_num FROM alembic_version")).scalar_one_or_none()
+    return connection.execute(text(f"SELECT version_num FROM {table}")).scalar_one_or_none()
+
+
+def _version_table(connection: Connection) -> str:
+    """Another application in the same database may own a table with Alembic's default name.
+
+    Release 0.1.0 used that name. Its databases keep it, so that it still refuses a newer one.
+    """
+    has = inspect(connection).has_table
+    is_from_first_release = has("activations") and has("alert_events") and not has(_VERSION_TABLE)
+    return "alembic_version" if is_from_first_release else _VERSION_TABLE

@@ -71,6 +71,6 @@ def test_a_backup_without_the_active_model_fails(business, model_folder):
 
 
 def test_a_backup_leaves_a_database_of_another_release_as_it_is(business):
-    business.sql("UPDATE alembic_version SET version_num = '9999'")
+    business.sql("UPDATE latecall_version SET version_num = '9999'")
     business.run("backup", "out")
     assert (business.folder / "out" / "latecall.db").exists()

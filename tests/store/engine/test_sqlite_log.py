@@ -41,3 +41,9 @@ def test_nobody_can_write_while_the_log_is_copied_back(business, erasing):
         event.remove(Engine, "connect", watch)
     assert set(could_write) == {False}
     assert business.sql("PRAGMA wal_autocheckpoint") == [(0,)]
+
+
+def test_every_connection_asks_macos_for_a_real_flush(business):
+    for use in (business.database.read, business.database.write):
+        with use() as connection:
+            assert connection.exec_driver_sql("PRAGMA fullfsync").scalar() == 1

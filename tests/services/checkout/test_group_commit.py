@@ -19,6 +19,8 @@ class Work:
         self.go_on.wait(30)
         if "unavailable" in jobs:
             raise Unavailable("The database is away.")
+        if "faulty" in jobs:
+            raise ValueError("This job can never be done.")
         return [job * 2 for job in jobs]
 
 
@@ -72,3 +74,23 @@ def test_a_full_queue_refuses_more_and_serves_what_it_has():
         return await asyncio.gather(*waiting)
 
     assert asyncio.run(run(Work())) == [2] * MOST_JOBS_WAITING
+
+
+def results_of_one_group(work, jobs):
+    async def run():
+        commit, _ = await busy(work)
+        waiting = [commit.submit(job, orders=1) for job in jobs]
+        work.go_on.set()
+        return await asyncio.gather(*waiting, return_exceptions=True)
+
+    return [type(each) if isinstance(each, Exception) else each for each in asyncio.run(run())]
+
+
+def test_a_job_that_fails_fails_no_other():
+    jobs = [1, "faulty", 2, 3, "faulty"]
+    assert results_of_one_group(Work(), jobs) == [2, ValueError, 4, 6, ValueError]
+
+
+def test_a_group_is_not_tried_again_while_the_database_is_away():
+    assert results_of_one_group(work := Work(), [1, "unavailable"]) == [Unavailable] * 2
+    assert len(work.groups) == 2
