@@ -12,10 +12,13 @@ class Runtime:
         self.settings = settings
         self.live = LiveInstallation(settings)
         self.workers = Workers(settings, processes=2)
-        # Snapshots have their own worker, so that an order from the past never waits for a report.
+        # Snapshots and the watcher have workers of their own, so that they never wait for a report.
+        self._watcher_worker = Workers(settings, processes=1)
         self._snapshot_worker = Workers(settings, processes=1)
         self.checkout = Checkout(self.live, self._snapshot_worker)
-        self._housekeeping = Housekeeping(self.live, self.checkout, self.workers)
+        self._housekeeping = Housekeeping(
+            self.live, self.checkout, self.workers, self._watcher_worker
+        )
 
     def start(self) -> None:
         self.checkout.follow_active_model()
@@ -30,4 +33,5 @@ class Runtime:
         self._housekeeping.stop()
         self.workers.close()
         self._snapshot_worker.close()
+        self._watcher_worker.close()
         self.live.database.close()

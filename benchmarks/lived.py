@@ -21,7 +21,6 @@ from app.files.table import read_table
 from app.ml.data.history import History
 from app.ml.reading.histories import read_history
 from app.services.checkout import deciding
-from app.services.checkout.capacity import Capacity
 from app.services.checkout.scoring import ScoredOrder
 from app.services.models import train, versions
 from app.services.outcomes import recording
@@ -80,7 +79,6 @@ class Lived:
     def __init__(self, story: Story, installation: Installation) -> None:
         self._opened = installation
         self._story = story
-        self._capacity = Capacity()
 
     @property
     def installation(self) -> Installation:
@@ -96,7 +94,7 @@ class Lived:
             ScoredOrder(Order(**row), score, version, [], no_features)
             for score, row in zip(rows["y_score"], rows.drop("y_score").to_dicts(), strict=True)
         ]
-        return [each.alert for each in deciding.store(installation, self._capacity, scored)]
+        return [each.alert for each in deciding.store(installation, scored)]
 
     def post_outcomes(self, since: times.Instant, until: times.Instant) -> None:
         """Post the outcomes of that time, complete through its end."""

@@ -20,7 +20,6 @@ from app.errors import LatecallError
 from app.ml.data.history import History
 from app.services.calls import queue
 from app.services.checkout import deciding
-from app.services.checkout.capacity import Capacity
 from app.services.checkout.scoring import ScoredOrder, ServingModel, snapshot_of_each
 from app.services.models import train, versions
 from app.services.outcomes import recording
@@ -87,7 +86,7 @@ def _check_out(installation: Installation, history: History, placed: pl.DataFram
     taken = serving.model.scorer.snapshots(history.frame, moments) if moments else []
     snapshots = snapshot_of_each(orders, wanted, dict(zip(moments, taken, strict=True)))
     scored = [each for each in serving.score(orders, snapshots, zone) if type(each) is ScoredOrder]
-    deciding.store(installation, Capacity(), scored, simulated_time=lambda order: order.ordered_at)
+    deciding.store(installation, scored, simulated_time=lambda order: order.ordered_at)
 
 
 def _make_calls(installation: Installation, placed: pl.DataFrame, now: Instant) -> None:

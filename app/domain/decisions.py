@@ -128,7 +128,7 @@ def _held_back(order: Order, policy: Policy, now: Instant, *, in_control: bool) 
         return "control"
     if policy.shadow:
         return "shadow"
-    promise = order.promised_at
+    promise = order.moved_promise or order.promised_at
     if policy.calling_hours and promise and schedule.first_call(policy, now) > promise:
         return "closed"
     return None

@@ -15,5 +15,7 @@ class Order:
     fields: dict[str, Any]
     """As they were sent, without the id and the contact details."""
     contact: dict[str, Any] | None = None
+    moved_promise: Instant | None = None
+    """The promise as it stands now, if it was moved. Lateness is judged by `promised_at`."""
     prices: dict[str, float] | None = None
     """Its own, by name. Those that are missing are the policy's."""

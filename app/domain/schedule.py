@@ -1,5 +1,9 @@
 """When a watched order is looked at, and when its decision falls due."""
 
+from collections.abc import Callable
+
+import polars as pl
+
 from app.domain.policy import Policy
 from app.domain.times import HOUR, MINUTE, SECOND, Instant, is_day_end
 
@@ -76,3 +80,11 @@ def differs(old: Policy, new: Policy) -> bool:
     """Whether the waiting orders fall due at other times under the new policy."""
     names = ("notice_minutes", "calling_hours", "timezone")
     return any(getattr(old, name) != getattr(new, name) for name in names)
+
+
+def of_each(
+    rule: Callable[[Instant, Instant, Policy], Instant], orders: pl.DataFrame, policy: Policy
+) -> pl.Series:
+    """`due_at` or `decision_time`, for each order of a frame."""
+    both = orders.select("ordered_at", "promised_at").iter_rows()
+    return pl.Series([rule(placed, promise, policy) for placed, promise in both], dtype=pl.Int64)

@@ -8,20 +8,27 @@ from threading import Event, Thread
 
 from app.errors import Unavailable
 from app.services.calls import orders, queue
+from app.services.checkout.capacity import Capacity
 from app.services.checkout.checkout import Checkout
 from app.services.evaluation import monitor
+from app.services.shared import metrics
 from app.services.shared.installation import LiveInstallation
 from app.services.shared.workers import Workers
+from app.services.watching import watcher
 from app.services.webhooks.dispatcher import WebhookDispatcher
 
 log = logging.getLogger(__name__)
 
 
 class Housekeeping:
-    def __init__(self, live: LiveInstallation, checkout: Checkout, workers: Workers) -> None:
+    def __init__(
+        self, live: LiveInstallation, checkout: Checkout, workers: Workers, watcher_worker: Workers
+    ) -> None:
         self._live = live
         self._checkout = checkout
         self._workers = workers
+        self._watcher_worker = watcher_worker
+        self._is_watcher_started = False
         self._stopping = Event()
         self._webhooks = WebhookDispatcher(live, self._stopping)
 
@@ -34,8 +41,9 @@ class Housekeeping:
         self._every(
             5,
             lambda: orders.erase_expired_contacts(live.latest),
-            lambda: checkout.capacity.read_ahead(live.latest),
+            lambda: Capacity.of(live.database).read_ahead(live.latest),
         )
+        self._every(0.25, self._watch)
         self._every(30, self._check_health)
         self._every(1, _stop_if_orphaned)
         Thread(target=self._warm_a_worker, daemon=True).start()
@@ -48,6 +56,14 @@ class Housekeeping:
         """It takes a second to start, which the first report should not have to wait for."""
         if not self._stopping.wait(2):
             self._workers.submit(monitor.is_due)
+
+    def _watch(self) -> None:
+        """With a notice, the worker is started before the first decision has to wait for it."""
+        installation = self._live.latest
+        is_starting = installation.policy.notice and not self._is_watcher_started
+        if is_starting or watcher.has_work(installation):
+            self._is_watcher_started = True
+            metrics.ALERTS.inc(self._watcher_worker.submit(watcher.look_at_due_orders).result())
 
     def _check_health(self) -> None:
         if self._live.latest.state.model_version and monitor.is_due(self._live.latest):

@@ -5,7 +5,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 import polars as pl
-from sqlalchemy import BigInteger, Connection, bindparam, select
+from sqlalchemy import BigInteger, Connection, bindparam, select, update
 
 from app.domain.costs import PRICES
 from app.domain.decisions import Decision, WatchStatus
@@ -30,7 +30,8 @@ _DECISION = (
 )
 _decision_values = attrgetter(*_DECISION)
 _TIMES = ("order_id", "ordered_at", "promised_at")
-TO_SCORE = (*_TIMES, "late_probability", "model_version", "policy_version", "fields")
+_CHECKOUT = ("late_probability", "model_version", "policy_version", "fields")
+TO_SCORE = (*_TIMES, *_CHECKOUT, "moved_promise", "moved_by_customer_at")
 _TO_DECIDE = (*_TIMES, *Watch._fields, *Outcome._fields, *PRICES, "contact", "moved_promise")
 _IS_DUE = orders.c.look_at <= bindparam("now", type_=BigInteger)
 _ANY_DUE = select(orders.c.look_at).where(_IS_DUE).order_by(orders.c.look_at).limit(1)
@@ -52,6 +53,12 @@ def due(connection: Connection, now: Instant, limit: int) -> pl.DataFrame:
     columns = orders.c[*TO_SCORE, *PRICES, "look_at", "delivered_at", "cancelled_at"]
     query = select(*columns).where(orders.c.look_at <= now).order_by(orders.c.look_at)
     return bulk.frame(connection, query.limit(limit))
+
+
+def to_score(row: Any) -> pl.DataFrame:
+    """One order's whole row, in the form that `due` gives."""
+    values = [[getattr(row, name)] for name in TO_SCORE]
+    return pl.DataFrame(values, bulk.schema_of(orders.c[*TO_SCORE]), orient="col")
 
 
 def to_decide(connection: Connection, order_ids: Sequence[str]) -> dict[str, Any]:
@@ -77,6 +84,13 @@ def move_on(
         for order_id, (status, look_at) in changes.items()
     ]
     bulk.update_by_order_id(connection, orders, rows)
+
+
+def resume(connection: Connection, order_ids: Sequence[str], now: Instant) -> None:
+    """Look again at these orders, unless their watch has ended for good."""
+    if order_ids:
+        theirs = orders.c.order_id.in_(order_ids) & (orders.c.watch != "done")
+        connection.execute(update(orders).where(theirs).values(look_at=now))
 
 
 def add_decisions(connection: Connection, new: Sequence[FinalDecision]) -> None:

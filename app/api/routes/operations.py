@@ -4,7 +4,7 @@ import asyncio
 from typing import Annotated, Any, Generic, TypeVar
 
 from fastapi import APIRouter, Body, Query
-from pydantic import BaseModel, computed_field
+from pydantic import BaseModel, Field, computed_field
 
 from app.api.access import InPath, Ops, TheInstallation, TheRuntime, role
 from app.api.openapi import json_body
@@ -15,7 +15,7 @@ from app.services.admin.policy import PolicyEntry
 from app.services.evaluation import monitor
 from app.services.models import versions
 from app.services.models.versions import ModelSummary
-from app.services.shared.installation import Installation
+from app.services.watching import rescheduling
 from app.services.webhooks import subscriptions
 from app.services.webhooks.subscriptions import NewWebhook, Subscription, WebhookStatus
 
@@ -47,18 +47,31 @@ class PolicyInForce(Policy):
         return super().warnings
 
 
+class ChangedPolicy(PolicyInForce):
+    orders_falling_due: int = Field(description="Waiting orders that this change decides at once")
+
+
 @router.get("/policy")
 def get_policy(installation: TheInstallation) -> PolicyInForce:
-    return _in_force(installation)
+    return PolicyInForce(**dict(installation.policy), version=installation.state.policy_version)
 
 
 @router.patch("/policy", openapi_extra=json_body(Policy.model_json_schema()))
 def change_policy(
-    installation: TheInstallation, caller: Ops, changes: Annotated[dict[str, Any], Body()]
-) -> PolicyInForce:
+    installation: TheInstallation,
+    caller: Ops,
+    changes: Annotated[dict[str, Any], Body()],
+    dry_run: Annotated[bool, Query(description="Show the change without making it")] = False,
+) -> ChangedPolicy:
     """Only the fields that are sent change. Every process follows from its next decision."""
-    policy.change(installation.database, changes, by=caller.name)
-    return _in_force(installation.refreshed())
+    proposed = installation.policy.changed(changes)
+    falling_due = rescheduling.falling_due(installation, proposed)
+    if not dry_run:
+        policy.change(installation.database, changes, by=caller.name)
+        installation = installation.refreshed()
+        proposed = installation.policy
+    version = installation.state.policy_version
+    return ChangedPolicy(**dict(proposed), version=version, orders_falling_due=falling_due)
 
 
 @router.get("/policy/history")
@@ -104,7 +117,3 @@ def delete_webhook(installation: TheInstallation, id: InPath) -> None:
 async def get_monitor(runtime: TheRuntime) -> Health:
     """Is the model still right, and is the data still arriving?"""
     return await runtime.workers.run(monitor.check)
-
-
-def _in_force(installation: Installation) -> PolicyInForce:
-    return PolicyInForce(**dict(installation.policy), version=installation.state.policy_version)

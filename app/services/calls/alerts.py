@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 import orjson
+import polars as pl
 from pydantic import BaseModel, Field, TypeAdapter
 
 from app.domain import text, times
 from app.domain.alerts import Alert, AlertEvent, Status
 from app.domain.contacts import phone_key
+from app.domain.outlook import Outlook
 from app.domain.period import Period
 from app.domain.reasons import Reason
 from app.domain.text import Name
@@ -17,6 +19,9 @@ from app.errors import BadInput, LatecallError
 from app.services.calls import orders, queue
 from app.services.checkout.retries import intake_of
 from app.services.shared.installation import Installation
+from app.services.watching import outlook
+from app.services.watching.events import TrackingEvent
+from app.services.watching.progress import FinalDecision, progress_of
 from app.store import alert_pages, alerts
 from app.store import orders as stored_orders
 from app.store.alert_pages import Position, Search, Sort
@@ -48,6 +53,9 @@ class AlertInFull(ListedAlert):
     order: dict[str, Any]
     reasons: list[Reason]
     history: list[AlertEvent]
+    events: list[TrackingEvent]
+    outlook: Outlook | None
+    final_decision: FinalDecision | None
 
 
 @dataclass
@@ -100,6 +108,7 @@ def in_full(installation: Installation, alert: Alert) -> AlertInFull:
         order=orders.as_sent(row),
         reasons=_reasons(installation, row, features),
         history=[AlertEvent(alert.created_at, "created"), *events],
+        **vars(progress_of(installation, row)),
     )
 
 
@@ -113,6 +122,10 @@ def _reasons(installation: Installation, row: Any, features: bytes) -> list[Reas
         return []
     order = stored_orders.order_of(row)
     inputs = intake.row(order, installation.zone_of(row.policy_version))
+    if not features:
+        # The alert was raised after checkout, so it is explained by the conditions of the moment.
+        now = outlook.conditions_at(installation, model, pl.Series([times.now()]))
+        features = model.scorer.score({n: [value] for n, value in inputs.items()}, now)[1].tobytes()
     as_sent = {
         inputs[name]: sent
         for name, sent in order.fields.items()

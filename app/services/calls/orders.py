@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 from app.domain import times
 from app.domain.contacts import contact_details, contact_kind
 from app.domain.outcomes import Outcome
+from app.domain.outlook import Outlook
 from app.domain.times import Timestamp
 from app.errors import BadInput, Conflict, NotFound, TooLarge
 from app.services.calls import queue
@@ -16,6 +17,9 @@ from app.services.checkout.decider import phone_of
 from app.services.checkout.retries import as_answer
 from app.services.shared.installation import Installation
 from app.services.shared.order_schema import MOST_BYTES, Contact, Time
+from app.services.watching import watcher
+from app.services.watching.events import TrackingEvent
+from app.services.watching.progress import FinalDecision, progress_of
 from app.store import alerts, erasure, orders
 from app.store.engine.database import Database
 
@@ -45,6 +49,12 @@ class StoredOrder(BaseModel):
     contact: dict[str, Any] | None
     decision: dict[str, Any] | None = Field(description="Null for an order of an imported history")
     outcome: OrderOutcome | None
+    costs: dict[str, float] | None = Field(description="Its own prices")
+    events: list[TrackingEvent]
+    outlook: Outlook | None = Field(description="Null once the order has ended")
+    final_decision: FinalDecision | None = Field(
+        description="Null while the order waits for it, and for one that ended first"
+    )
 
 
 def look_up(installation: Installation, order_id: str) -> StoredOrder:
@@ -61,6 +71,8 @@ def look_up(installation: Installation, order_id: str) -> StoredOrder:
         contact=orjson.loads(row.contact or "null"),
         decision=as_answer(orders.decision_of(row)) if row.decided_at else None,
         outcome=outcome if Outcome.of(row).ending else None,
+        costs=orders.prices_of(row),
+        **vars(progress_of(installation, row)),
     )
 
 
@@ -96,6 +108,7 @@ def amend(installation: Installation, order_id: str, amendment: Amendment, *, by
             orders.amend(
                 connection, order_id, moved_promise=promise, moved_by_customer_at=by_customer
             )
+            watcher.follow_moved_promise(installation, connection, order_id)
             if alert and promise != alert.promised_at:
                 ended = Outcome.of(row).ending is not None
                 events.append((alert, alert.move_promise(promise, by, now, ended=ended)))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from copy import deepcopy
 from datetime import date
+from functools import lru_cache
 
 import numpy as np
 from sqlalchemy import Connection
@@ -16,6 +17,7 @@ from app.errors import LatecallError
 from app.services.shared.installation import Installation
 from app.store import demand as stored
 from app.store.demand import LastIds
+from app.store.engine.database import Database
 
 _DAYS_REMEMBERED = 100
 
@@ -26,6 +28,12 @@ class Capacity:
     def __init__(self) -> None:
         self._days: dict[object, tuple[DaySoFar, LastIds]] = {}
         self._demand: dict[object, Demand | None] = {}
+
+    @staticmethod
+    @lru_cache(maxsize=4)
+    def of(database: Database) -> "Capacity":
+        """The one that this process keeps for the database."""
+        return Capacity()
 
     def budget(self, installation: Installation, connection: Connection) -> CallBudget | None:
         """None if there is no cap. It counts under the write lock, so the cap is never exceeded."""

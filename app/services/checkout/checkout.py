@@ -18,7 +18,6 @@ from app.errors import BadInput, LatecallError, NoModel, TooLarge
 from app.ml.features.snapshot import Snapshot
 from app.ml.registry.model import Model
 from app.services.checkout import deciding, retries
-from app.services.checkout.capacity import Capacity
 from app.services.checkout.group_commit import GroupCommit
 from app.services.checkout.scoring import ScoredOrder, ServingModel, snapshot_of_each
 from app.services.shared import conditions
@@ -62,7 +61,6 @@ class Checkout:
     def __init__(self, live: LiveInstallation, snapshot_worker: Workers) -> None:
         self._live = live
         self._snapshot_worker = snapshot_worker
-        self.capacity = Capacity()
         self._stored = GroupCommit(self._score_and_store, "checkout")
         self._dry = GroupCommit(self._score_only, "dry-runs")
         self._refused: Counter[str] = Counter()
@@ -209,7 +207,7 @@ class Checkout:
             results = self._score(jobs, installation)
             scored = [each for each in results if type(each) is ScoredOrder]
             try:
-                stored = deciding.store(installation, self.capacity, scored)
+                stored = deciding.store(installation, scored)
             except Outdated:
                 installation = self._live.refresh()
             else:

@@ -26,12 +26,10 @@ from app.store.watches import FinalDecision
 class Decider:
     """Collects the alerts and final decisions of one transaction. `store` writes them."""
 
-    def __init__(
-        self, installation: Installation, capacity: Capacity, connection: Connection
-    ) -> None:
+    def __init__(self, installation: Installation, connection: Connection) -> None:
         self._state = installation.state
         self._connection = connection
-        self._budget = capacity.budget(installation, connection)
+        self._budget = Capacity.of(installation.database).budget(installation, connection)
         self._final: list[FinalDecision] = []
         self.raised: list[Raised] = []
 
@@ -43,7 +41,6 @@ class Decider:
         in_control: bool,
         watch: WatchStatus | None = None,
         outcome: Outcome | None = None,
-        moved_promise: Instant | None = None,
     ) -> tuple[Decision, Watch | None]:
         """The decision, and how the order is watched from now on."""
         order, policy, budget = scored.order, self._state.policy, self._budget
@@ -61,7 +58,7 @@ class Decider:
             is_made = uses_a_call(verdict.alert, verdict.held_back)
             budget.record(WantedCall(verdict.counts_at, scored.probability, order.prices, is_made))
         if verdict.alert:
-            self._raise(scored, moved_promise or order.promised_at, outcome or Outcome(), now)
+            self._raise(scored, outcome or Outcome(), now)
         if verdict.watch is None or order.promised_at is None:
             return decision, None
         if verdict.is_final:
@@ -80,9 +77,7 @@ class Decider:
         new = [raised.alert for raised in self.raised]
         outbox.publish(self._connection, self._state.webhooks, "alert.created", new, now)
 
-    def _raise(
-        self, scored: ScoredOrder, promised_at: Instant | None, outcome: Outcome, now: Instant
-    ) -> None:
+    def _raise(self, scored: ScoredOrder, outcome: Outcome, now: Instant) -> None:
         """An alert is closed from the start if its order has ended, or its promise has passed."""
         order, policy = scored.order, self._state.policy
         alert = Alert(
@@ -90,7 +85,7 @@ class Decider:
             scored.probability,
             policy.with_prices(order.prices).expected_saving(scored.probability),
             order.ordered_at,
-            promised_at,
+            order.moved_promise or order.promised_at,
             created_at=now,
             updated_at=now,
         )

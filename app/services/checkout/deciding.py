@@ -28,7 +28,6 @@ def dry_run(installation: Installation, scored: Sequence[ScoredOrder]) -> list[D
 
 def store(
     installation: Installation,
-    capacity: Capacity,
     scored: Sequence[ScoredOrder],
     *,
     simulated_time: Callable[[Order], Instant] | None = None,
@@ -40,14 +39,16 @@ def store(
     if not scored:
         return []
     policy, salt = installation.policy, installation.state.salt
-    capacity.prepare(installation, (each.order.ordered_at for each in scored))
+    Capacity.of(installation.database).prepare(
+        installation, (each.order.ordered_at for each in scored)
+    )
     results: list[Decision | DecidedOrder] = []
     new, outcomes = [], {}
     with installation.database.write() as connection:
         installation.require_current(connection)
         now = times.now()
         known, undecided = orders.known(connection, [each.order.order_id for each in scored])
-        decider = Decider(installation, capacity, connection)
+        decider = Decider(installation, connection)
         for each in scored:
             order, order_id, outcome = each.order, each.order.order_id, None
             if order_id in known:

@@ -18,8 +18,8 @@ from app.services.calls import queue
 from app.services.shared import conditions
 from app.services.shared.bodies import MOST_ROWS, Upload, read_body
 from app.services.shared.installation import Installation
-from app.services.shared.order_schema import OrderId, Time
-from app.store import orders, outcomes, state
+from app.services.shared.order_schema import OrderId, Time, read_watermark
+from app.store import orders, outcomes, state, watches
 from app.store.engine import bulk
 
 _SCHEMA = {"order_id": pl.String, "delivered_at": pl.Int64, "cancelled_at": pl.Int64}
@@ -63,7 +63,7 @@ def record_json(installation: Installation, body: Path) -> Recorded:
             raise BadInput.of([fault])
     frame = pl.DataFrame(list(rows.values()), schema=_SCHEMA, orient="row")
     recorded = record(
-        installation, frame, _watermark(installation, sent.complete_through), nulls_retract=True
+        installation, frame, read_watermark(sent.complete_through, zone), nulls_retract=True
     )
     recorded.unchanged += len(sent.outcomes) - len(rows)
     return recorded
@@ -72,7 +72,7 @@ def record_json(installation: Installation, body: Path) -> Recorded:
 def record_file(
     installation: Installation, upload: Upload, complete_through: str | None
 ) -> Recorded:
-    watermark = _watermark(installation, complete_through)
+    watermark = read_watermark(complete_through, installation.policy.timezone)
     table = upload.table(installation.policy.timezone)
     recorded = record(installation, read_outcomes(table), watermark)
     recorded.warnings = table.notes
@@ -104,15 +104,6 @@ def record(
             state.advance_watermark(connection, complete_through)
     recorded.complete_through = installation.refreshed().state.watermark
     return recorded
-
-
-def _watermark(installation: Installation, sent: str | None) -> Instant | None:
-    with BadInput.naming("complete_through"):
-        return (
-            None
-            if sent is None
-            else times.parse_past(sent, installation.policy.timezone, times.now())
-        )
 
 
 def _read(outcome: Any, n: int, zone: str, now: Instant) -> tuple[str, Any, Any]:
@@ -185,6 +176,8 @@ def _store(
             connection, frame.filter(ENDED.is_not_null(), ~pl.col("order_id").is_in(list(known)))
         )
         orders.set_outcomes(connection, changes)
+        retracted = [order_id for order_id, outcome in changes.items() if not outcome.ended_at]
+        watches.resume(connection, retracted, times.now())
         queue.apply_outcomes(installation, connection, changes)
         if about_history and not installation.state.history_followed:
             state.change(connection, history_followed=True)

@@ -88,9 +88,13 @@ class Installation:
     def refreshed(self) -> Self:
         """The installation as it is now. This is one small query, unless something has changed."""
         with self.database.read() as connection:
-            if state.revision(connection) == self.state.revision:
-                return self
-            return replace(self, state=_read_state(connection, self.settings))
+            return self.seen_through(connection)
+
+    def seen_through(self, connection: Connection) -> Self:
+        """Like `refreshed`. Under the write lock, the result is current until the commit."""
+        if state.revision(connection) == self.state.revision:
+            return self
+        return replace(self, state=_read_state(connection, self.settings))
 
     def policy_of(self, version: int) -> Policy:
         """Another process may have stored an order under a version that this view lacks."""

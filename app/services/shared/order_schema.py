@@ -10,6 +10,7 @@ from typing_extensions import TypedDict
 from app.domain import times
 from app.domain.costs import Price
 from app.domain.text import STORABLE
+from app.errors import BadInput
 from app.ml.registry.manifest import Manifest
 
 MOST_BYTES = 64 * 1024
@@ -102,3 +103,8 @@ def promise_text(promise: times.Instant, manifest: Manifest, zone: str) -> str:
     if manifest.date_promises:
         return times.local_day(promise, zone).isoformat()
     return times.to_text(promise)
+
+
+def read_watermark(sent: str | None, zone: str) -> times.Instant | None:
+    with BadInput.naming("complete_through"):
+        return None if sent is None else times.parse_past(sent, zone, times.now())

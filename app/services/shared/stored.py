@@ -48,7 +48,7 @@ def as_history(
     """`frame` is from `placed`. Its `fields` column, if it has one, is read as these fields."""
     zone = installation.policy.timezone
     if "fields" in frame.columns:
-        frame = with_fields(frame, fields, zone)
+        frame = with_fields(installation, frame, fields)
     return History(
         frame, list(fields), zone, installation.state.conditions_watermark, from_database=True
     )
@@ -56,17 +56,32 @@ def as_history(
 
 def past(installation: Installation, period: Period, fields: Sequence[Field]) -> pl.DataFrame:
     """The orders that live conditions are taken from."""
-    frame = placed(installation, period, ["order_id", "fields"], live_only=False).drop_nulls(
-        "promised_at"
-    )
+    frame = placed(
+        installation, period, ["order_id", "fields", "policy_version"], live_only=False
+    ).drop_nulls("promised_at")
     if not installation.state.history_followed:
         # No news of an imported order will come, so it cannot stay open past its file's end.
         leaves = (
             pl.when(ENDED.is_null()).then(pl.col("known_through") + 1).otherwise("cancelled_at")
         )
         frame = frame.with_columns(cancelled_at=leaves)
-    return with_fields(frame.select(*CORE, "fields"), fields, installation.policy.timezone)
+    return with_fields(installation, frame.select(*CORE, "fields", "policy_version"), fields)
 
 
-def with_fields(frame: pl.DataFrame, fields: Sequence[Field], zone: str) -> pl.DataFrame:
-    return frame.drop("fields").with_columns(stored_fields(frame["fields"], fields, zone))
+def with_fields(
+    installation: Installation, frame: pl.DataFrame, fields: Sequence[Field]
+) -> pl.DataFrame:
+    """The frame with these fields in place of its JSON column `fields`.
+
+    If it has `policy_version`, each order's times are read in the zone that it was placed under.
+    """
+    zone = installation.policy.timezone
+    typed = stored_fields(frame["fields"], fields, zone)
+    time_fields = [field for field in fields if field.kind == "time"]
+    if time_fields and "policy_version" in frame.columns:
+        for version in frame["policy_version"].drop_nulls().unique():
+            if (then := installation.zone_of(version)) != zone:
+                theirs = frame["policy_version"].eq_missing(version)
+                own = stored_fields(frame["fields"], time_fields, then)
+                typed = typed.with_columns(c.zip_with(theirs, typed[c.name]) for c in own)
+    return frame.drop("fields", "policy_version", strict=False).with_columns(typed)

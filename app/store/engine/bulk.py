@@ -2,13 +2,13 @@
 
 import time
 from collections import namedtuple
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import chain
 from typing import Any, cast
 
 import polars as pl
-from sqlalchemy import Connection, Select, Table
+from sqlalchemy import ColumnElement, Connection, Select, Table
 
 from app.store.engine.database import run
 
@@ -85,8 +85,12 @@ def update_by_order_id(
     )
 
 
+def schema_of(columns: Iterable[ColumnElement[Any]]) -> dict[str, Any]:
+    return {str(column.name): _DTYPES[column.type.python_type] for column in columns}
+
+
 def frame(connection: Connection, query: Select[*tuple[Any, ...]]) -> pl.DataFrame:
-    schema = {str(c.name): _DTYPES[c.type.python_type] for c in query.selected_columns}
+    schema = schema_of(query.selected_columns)
     result = connection.execute(query)
     pieces = [
         pl.DataFrame(list(zip(*rows, strict=True)), schema=schema, orient="col")

@@ -1,0 +1,1 @@
+"""Watching open orders until their promise: their events, their outlook, and the watcher."""
