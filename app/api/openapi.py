@@ -27,7 +27,7 @@ def json_body(schema: dict[str, Any]) -> dict[str, Any]:
     return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
 
 
-def json_or_file_body(body: type[BaseModel], form_fields: type[BaseModel]) -> dict[str, Any]:
+def file_body(form_fields: type[BaseModel]) -> dict[str, Any]:
     form = form_fields.model_json_schema()
     file = {
         "type": "string",
@@ -37,8 +37,12 @@ def json_or_file_body(body: type[BaseModel], form_fields: type[BaseModel]) -> di
     options = UploadOptions.model_json_schema()["properties"]
     form["properties"] = {"file": file, **form["properties"], **options}
     form["required"] = ["file", *form.get("required", ())]
+    return {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": form}}}}
+
+
+def json_or_file_body(body: type[BaseModel], form_fields: type[BaseModel]) -> dict[str, Any]:
     described = json_body(body.model_json_schema(ref_template=_REFERENCE))
-    described["requestBody"]["content"]["multipart/form-data"] = {"schema": form}
+    described["requestBody"]["content"] |= file_body(form_fields)["requestBody"]["content"]
     return described
 
 

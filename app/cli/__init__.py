@@ -30,6 +30,7 @@ for command in (
     admin.backup,
 ):
     cli.command()(command)
+cli.command("import")(learning.import_history)
 cli.add_typer(admin.models, name="models")
 cli.add_typer(admin.keys, name="keys")
 

@@ -1,7 +1,8 @@
 """The commands that work on files of orders."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -9,12 +10,22 @@ from app.cli import options as o
 from app.cli.options import option
 from app.errors import BadInput, LatecallError
 
+if TYPE_CHECKING:
+    from app.services.shared.bodies import Upload
+
+Events = Annotated[Path | None, option("Tracking events: order_id, event, at.", metavar="FILE")]
+Notice = Annotated[
+    str | None, option("Alert this long before the promise: 90m, 12h, 3d.", metavar="TIME")
+]
+
 
 @o.reads_a_file
 def train(
     file: Annotated[
         Path | None, typer.Argument(help="A history. Default: all that is stored.")
     ] = None,
+    events: Events = None,
+    notice: Notice = None,
     drop: o.Drop = None,
     like: Annotated[
         Path | None, option("Keep only the fields of this sample order.", metavar="ORDER.json")
@@ -25,11 +36,11 @@ def train(
     **file_options: Any,
 ) -> None:
     """Train a model. The first becomes active; a later one waits to be activated."""
-    from app.cli import show
-    from app.services.models import train, versions
+    from app.cli import show, show_training
+    from app.services.models import notices, train, versions
     from app.services.shared.bodies import read_json
 
-    installation = o.installation()
+    installation, notice_minutes = o.installation(), notices.read_notice(notice)
     sample = read_json(like.read_bytes(), str(like)) if like else None
     if like and not isinstance(sample, dict):
         raise BadInput.at("like", f"{like} must hold one order, as a JSON object")
@@ -38,13 +49,18 @@ def train(
         history = train.read(
             installation,
             source,
+            events=_events(events, file_options),
             timezone=file_options["timezone"],
             drop=drop or (),
             like=sample,
             until=until,
         )
         trained = train.train(
-            installation, history, source=file.name if file else "stored orders", progress=progress
+            installation,
+            history,
+            source=file.name if file else "stored orders",
+            notice_minutes=notice_minutes,
+            progress=progress,
         )
         refusal = None
         progress("Saving", 1)
@@ -53,7 +69,7 @@ def train(
             versions.activate_new(installation, version, by=o.user(), asked=activate)
         except LatecallError as error:
             refusal = error
-    show.trained(installation.refreshed(), trained, as_json=as_json)
+    show_training.trained(installation.refreshed(), trained, as_json=as_json)
     if refusal:
         raise refusal
 
@@ -82,24 +98,45 @@ def backtest(
     start: Annotated[str, option("The first month to score.", "--from", metavar="DATE")],
     until: o.Until = None,
     predictions: o.Predictions = None,
+    events: Events = None,
+    notice: Notice = None,
+    outcomes_every: Annotated[
+        str | None, option("Know outcomes and events only this often: 1d.", metavar="TIME")
+    ] = None,
+    calling_hours: Annotated[
+        list[str] | None, option("08:00-20:00, or sun=closed. Repeatable.", metavar="HOURS")
+    ] = None,
+    daily_capacity: Annotated[
+        list[str] | None, option("The most calls a day: 150, or sun=0. Repeatable.", metavar="N")
+    ] = None,
     drop: o.Drop = None,
     as_json: o.Json = False,
     **file_options: Any,
 ) -> None:
     """Score each month with a model trained on what was known when it began."""
-    from app.cli import show
+    from app.cli import show, show_training
+    from app.domain.period import Period
     from app.files.export import format_of, write_table
-    from app.services.models.backtest import backtest
+    from app.services.models import train
+    from app.services.models.backtest import Scenario, backtest
 
     installation, out_format = o.installation(create=False), predictions and format_of(predictions)
     with show.progress("Reading") as progress:
         source = o.upload(file, file_options)
-        figures, scores = backtest(
-            installation, source, start, until, drop=drop or (), progress=progress
+        history = train.read(
+            installation, source, events=_events(events, file_options), drop=drop or ()
         )
+        period = Period.until(start, until, history.timezone)
+        scenario = Scenario(
+            notice=notice,
+            outcomes_every=outcomes_every,
+            calling_hours=calling_hours or (),
+            daily_capacity=daily_capacity or (),
+        )
+        figures, scores = backtest(installation, history, period, scenario, progress)
     if predictions and out_format:
-        write_table(scores, predictions, out_format, installation.policy.timezone)
-    return show.document(figures) if as_json else show.backtest(figures)
+        write_table(scores, predictions, out_format, history.timezone)
+    return show.document(figures) if as_json else show_training.backtest(figures)
 
 
 @o.reads_a_file
@@ -110,9 +147,10 @@ def replay(
     start: Annotated[str | None, option("Start at this date.", "--from", metavar="DATE")] = None,
     until: o.Until = None,
     predictions: o.Predictions = None,
+    events: Events = None,
     **file_options: Any,
 ) -> None:
-    """Send a history's orders and outcomes to a service, in the order that they happened."""
+    """Send a history's orders, events and outcomes to a service, in the order that they happened."""
     from app.cli import show
     from app.client.order_system import OrderSystem
     from app.client.replay import replay_file
@@ -121,7 +159,33 @@ def replay(
     out_format = predictions and format_of(predictions)
     with show.progress("Reading") as progress:
         source = o.upload(file, file_options)
-        results = replay_file(OrderSystem(url, key), source, start, until, progress)
+        results = replay_file(
+            OrderSystem(url, key), source, _events(events, file_options), start, until, progress
+        )
     if predictions and out_format:
         write_table(results, predictions, out_format, "UTC")
     show.say(f"{results.height:,} orders sent, {results['alert'].sum():,} alerts.")
+
+
+@o.reads_a_file
+def import_history(
+    file: o.File, events: Events = None, as_json: o.Json = False, **file_options: Any
+) -> None:
+    """Store past orders as history. They feed live conditions and training, and never alert."""
+    from app.cli import show
+    from app.services.outcomes.importing import import_file
+
+    imported = import_file(
+        o.installation(), o.upload(file, file_options), _events(events, file_options)
+    )
+    if as_json:
+        return show.document(imported)
+    show.warnings(imported.warnings)
+    return show.say(
+        f"{imported.orders:,} orders: {imported.new:,} new, {imported.known:,} stored before. "
+        f"{imported.events:,} new events."
+    )
+
+
+def _events(path: Path | None, file_options: Mapping[str, Any]) -> "Upload | None":
+    return o.upload(path, file_options).for_events() if path else None

@@ -20,8 +20,6 @@ from app.services.shared.order_schema import example_order
 from app.store.keys import Key
 
 if TYPE_CHECKING:
-    from app.services.models.backtest import Backtest
-    from app.services.models.train import Trained
     from app.services.models.versions import ModelSummary
 
 ROW_NAMES = {
@@ -55,63 +53,11 @@ def progress(first_stage: str) -> Iterator[Callable[[str, float], None]]:
         bar.update(task, description="Done", completed=1)
 
 
-def trained(installation: Installation, result: "Trained", *, as_json: bool) -> None:
-    manifest, notes = result.manifest, list(result.warnings)
-    if manifest.timezone != installation.policy.timezone:
-        notes.append(
-            f"This model's time zone is {manifest.timezone}, but checkout's times with no offset "
-            f"are read in the policy's, {installation.policy.timezone}. PATCH /policy changes that."
-        )
-    warnings(notes)
-    if as_json:
-        told = {"orders", "late", "pending", "columns", "recipe", "timezone", "validation"}
-        return document(
-            {
-                "model_version": manifest.version,
-                "active": _is_active(installation, manifest.version),
-            }
-            | manifest.model_dump(include=told)
-            | {"cancelled": result.cancelled, "candidates": result.candidates, "warnings": notes}
-        )
-    print_table(
-        ["column", "read as", "why"],
-        [(column.name, column.read_as or "left out", column.why) for column in manifest.columns],
-        numbers_from=3,
-    )
-    say(
-        f"{manifest.orders:,} orders, {manifest.late:,} late. Left out: {manifest.pending:,} "
-        f"pending, {result.cancelled:,} cancelled before their promise.\nModel: {manifest.recipe}."
-    )
-    if held_out := manifest.validation:
-        since = f" from {_day(held_out.since, manifest.timezone)}" if held_out.since else ""
-        say(f"\nOn the last {held_out.orders:,} orders{since}, held out from training:")
-        print_rows({ROW_NAMES[name]: row for name, row in held_out.rows.items()}, held_out.currency)
-    return next_step(installation, manifest.version)
-
-
 def next_step(installation: Installation, version: str) -> None:
-    if _is_active(installation, version):
+    if is_active(installation, version):
         say(f"Model {version} is active.")
     else:
         say(f"Model {version} is saved. To serve it: latecall models activate {version}")
-
-
-def backtest(result: "Backtest") -> None:
-    warnings(result.warnings)
-    periods: list[tuple[str, Any]] = [*((m.month, m) for m in result.months), ("pooled", result)]
-    ours = ["orders", "late", "alerts", "cost", "saving", "AUC"]
-    print_table(
-        ["month", *ours, "textbook", "its AUC", "no model"],
-        [
-            (
-                name, f"{e.orders:,}", f"{e.late:,}", f"{e.alerts:,}", money(e.cost),
-                percent(e.saving), _auc(e.roc_auc), percent(e.logistic.saving),
-                _auc(e.logistic.roc_auc), money(e.baselines.with_no_model.cost),
-            )
-            for name, e in periods
-        ],
-    )  # fmt: skip
-    say(f"Costs in {result.costs.currency}. No model: the cheaper of never and always alerting.")
 
 
 def models(found: Sequence["ModelSummary"]) -> None:
@@ -120,7 +66,7 @@ def models(found: Sequence["ModelSummary"]) -> None:
         [
             (
                 m.version, "active" if m.active else "", m.source or m.problem or "",
-                f"{m.orders or 0:,}", percent(m.saving), _auc(m.roc_auc),
+                f"{m.orders or 0:,}", percent(m.saving), auc_text(m.roc_auc),
             )
             for m in found
         ],
@@ -145,7 +91,7 @@ def demo(installation: Installation, url: str, key: str, sign_in_token: str) -> 
     )
 
 
-def _is_active(installation: Installation, version: str) -> bool:
+def is_active(installation: Installation, version: str) -> bool:
     return installation.state.model_version == version
 
 
@@ -177,10 +123,6 @@ def print_table(
     console.print(table)
 
 
-def _day(instant: times.Instant, zone: str) -> str:
-    return times.local_day(instant, zone).isoformat()
-
-
 def money(amount: float) -> str:
     return f"{amount:,.2f}".removesuffix(".00")
 
@@ -189,5 +131,5 @@ def percent(share: float | None) -> str:
     return "–" if share is None else f"{share:.1%}"
 
 
-def _auc(auc: float | None) -> str:
+def auc_text(auc: float | None) -> str:
     return "–" if auc is None else f"{auc:.3f}"

@@ -53,6 +53,15 @@ class OrderSystem:
         }
         self._send("POST", "/outcomes", body)
 
+    def post_events(
+        self, events: Sequence[dict[str, Any]], complete_through: Instant | None
+    ) -> None:
+        body = {
+            "events": events,
+            "complete_through": complete_through and times.to_text(complete_through),
+        }
+        self._send("POST", "/events", body)
+
     def _send(self, method: str, path: str, body: Any = None) -> Any:
         """Every call is safe to repeat, so one that fails for now is tried again."""
         for tried in range(_TRIES):

@@ -7,7 +7,7 @@ import polars as pl
 
 from app.domain import schedule
 from app.domain.orders import Order
-from app.domain.pacing import CallBudget
+from app.domain.pacing import CallBudget, WantedCall
 from app.domain.policy import Policy
 from app.domain.times import Instant
 
@@ -31,6 +31,11 @@ class Verdict(NamedTuple):
     short_notice: bool = False
     counts_at: Instant | None = None
     """When the daily cap counts it. Set for every final verdict at or over the threshold."""
+
+    def record_in(self, budget: CallBudget | None, order: Order, probability: float) -> None:
+        if budget and self.counts_at:
+            is_made = uses_a_call(self.alert, self.held_back)
+            budget.record(WantedCall(self.counts_at, probability, order.prices, is_made))
 
 
 @dataclass(slots=True, kw_only=True)
@@ -66,7 +71,7 @@ def decide(
 ) -> Verdict:
     """`watch` is None at checkout, and the order's status at a later look.
 
-    It changes nothing. The caller records a verdict that has `counts_at` in the budget.
+    It changes nothing: the caller records the verdict in the budget.
     """
     threshold = policy.with_prices(order.prices).effective_threshold
     is_risky = reaches(probability, threshold)

@@ -4,6 +4,7 @@ An order gets a call when fewer better orders are expected in the rest of the da
 left. The past week says what to expect, and the last few hours say how today differs from it.
 """
 
+from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, timedelta
@@ -134,6 +135,26 @@ class CallBudget:
 
     def record(self, wanted: WantedCall) -> None:
         self._of_day(place(self._policy, wanted.at)[0]).day.add(self._policy, wanted)
+
+
+class SimulatedBudget(CallBudget):
+    """For decisions that are made in time order and stored nowhere, as a backtest's are."""
+
+    def __init__(self, policy: Policy) -> None:
+        super().__init__(policy, self._new_day)
+        self._wanted: list[WantedCall] = []
+
+    def record(self, wanted: WantedCall) -> None:
+        super().record(wanted)
+        self._wanted.append(wanted)
+
+    def _new_day(self, day: date) -> DayBudget:
+        policy, demand = self._policy, Demand.none()
+        first = self._wanted and first_day_to_learn_from(policy, day, self._wanted[0].at)
+        if first and first < day:
+            since = bisect_left(self._wanted, counted_on(policy, first).start, key=lambda w: w.at)
+            demand = Demand.of_days(self._wanted[since:], policy, day, first)
+        return DayBudget(policy.capacity_on(day) or 0, DaySoFar(), demand, policy.control_share)
 
 
 def rank(policy: Policy, probability: float, prices: Mapping[str, float] | None) -> float:

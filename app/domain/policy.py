@@ -6,9 +6,10 @@ from hashlib import blake2b
 from typing import Annotated, Any, Self, cast
 
 import phonenumbers
+import polars as pl
 from pydantic import AfterValidator, ConfigDict, Discriminator, Field, Tag, ValidationError
 
-from app.domain.costs import Costs, Probability
+from app.domain.costs import PRICES, Costs, Probability
 from app.domain.hours import WEEKDAYS, CallingHours, Week, WeekHours
 from app.domain.times import MINUTE, TimeZone
 from app.errors import BadInput
@@ -68,6 +69,12 @@ class Policy(Costs):
     @property
     def hours(self) -> CallingHours | None:
         return CallingHours(self.calling_hours, self.timezone) if self.calling_hours else None
+
+    def expected_saving_of_each(self, probability: pl.Expr) -> pl.Expr:
+        """For a frame that has each order's own prices, null where they are the policy's."""
+        own: Any = {name: pl.col(name).fill_null(getattr(self, name)) for name in PRICES}
+        saving: pl.Expr = self.with_prices(own).expected_saving(probability)
+        return saving
 
     def capacity_on(self, day: date) -> int | None:
         if isinstance(self.daily_capacity, dict):

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
-from sqlalchemy import Connection
+from sqlalchemy import Connection, func, select
 
+from app.domain.times import Instant
 from app.store.engine import bulk
 from app.store.tables.orders import orders
 
@@ -32,3 +33,8 @@ def add(connection: Connection, rows: pl.DataFrame) -> None:
 def change(connection: Connection, rows: Sequence[dict[str, Any]]) -> None:
     """Rows that all set the same columns, of the orders that they name."""
     bulk.update_by_order_id(connection, orders, rows)
+
+
+def latest_known_through(connection: Connection) -> Instant:
+    """The latest watermark of any imported order, or 0. It reads the whole table."""
+    return connection.scalar(select(func.max(orders.c.known_through))) or 0

@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 
 from app.api import uploads
 from app.api.access import TheRuntime, role
-from app.api.openapi import json_or_file_body
+from app.api.openapi import file_body, json_or_file_body
 from app.domain.access import Role
 from app.services.outcomes import importing
 from app.services.outcomes.importing import Imported

@@ -20,6 +20,15 @@ class Probe(BaseModel):
     """See `Model.look_alone`. Empty for a model that cannot look again."""
 
 
+class NoticeRow(BaseModel):
+    """Savings are shares of the cost of the cheaper of never and always alerting at checkout."""
+
+    notice_minutes: float
+    saving: float | None
+    rule_saving: float | None
+    """Of alerting on every order that is still open at its decision time."""
+
+
 class Validation(BaseModel):
     """On the most recent period, scored by a model that had not seen it."""
 
@@ -30,6 +39,7 @@ class Validation(BaseModel):
     roc_auc: float | None
     textbook_roc_auc: float | None
     rows: dict[Literal["model", "textbook", "never_alert", "always_alert"], Row]
+    notices: list[NoticeRow] = []
 
 
 class RecentScores(BaseModel):
@@ -48,6 +58,8 @@ class Manifest(BaseModel):
     recipe: str
     timezone: str
     date_promises: bool = False
+    notice_minutes: float | None = None
+    """As `--notice` gave it. The model itself serves every notice."""
     needs_promise: bool
     fields: list[Field]
     columns: list[Column] = []

@@ -1,32 +1,42 @@
 """Each month scored by a model that was fitted on what was known when the month began."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from app.domain.costs import Costs
+from app.domain.policy import Policy
 from app.domain.progress import Progress, silent
 from app.domain.times import Instant, day_start, local_day
 from app.errors import BadInput
-from app.ml.data.history import History
 from app.ml.scoring.scorer import TrainedScorer
 from app.ml.training.fitting import fit
 from app.ml.training.logistic_baseline import logistic_baseline
+from app.ml.training.notices import Feed, looks_at
+
+
+class ScoredMonth(NamedTuple):
+    scorer: TrainedScorer
+    orders: pl.DataFrame
+    """The history's rows, with `month`, `y_score`, `y_textbook` and `y_true`.
+
+    That label is null while the promise has not passed, and if the order was withdrawn.
+    """
+    looks: pl.DataFrame
 
 
 def walk_forward(
-    history: History,
+    feed: Feed,
     costs: Costs,
     start: Instant,
     until: Instant | None = None,
+    policies: Sequence[Policy] = (),
     progress: Progress = silent,
-) -> pl.DataFrame:
-    """One row for each order placed from `start` and before `until`.
-
-    The columns are `order_id`, `ordered_at`, `month`, `y_true` (null while the promise has not
-    passed, or if the order was withdrawn), `y_score` and `y_textbook`.
-    """
+) -> list[ScoredMonth]:
+    """The orders placed from `start` and before `until`, and the looks that the policies need."""
+    history = feed.history
     if not history.has("ordered_at"):
         raise BadInput("A backtest goes forward in time, so the history needs ordered_at.")
     labelled = history.frame.with_columns(y_true=history.labels())
@@ -44,17 +54,22 @@ def walk_forward(
             scorer = TrainedScorer(fit(known, costs, report).pipeline)
         except BadInput as error:
             raise BadInput(f"Before {month}: {error.detail} Choose a later --from.") from None
-        scored.append(
-            orders.select(
-                "order_id",
-                "ordered_at",
-                month=pl.lit(month),
-                y_true="y_true",
-                y_score=scorer.score_frame(orders, history.frame, history.watermark),
-                y_textbook=logistic_baseline(known, orders),
-            )
+        orders = orders.with_columns(
+            month=pl.lit(month),
+            y_score=scorer.score_frame(orders, history.frame, _watermarks(feed, orders)),
+            y_textbook=logistic_baseline(known, orders),
         )
-    return pl.concat(scored)
+        report("Watching the orders", 1)
+        scored.append(ScoredMonth(scorer, orders, looks_at(scorer, orders, feed, policies)))
+    return scored
+
+
+def _watermarks(feed: Feed, orders: pl.DataFrame) -> Any:
+    """The watermark at each order's checkout."""
+    if not feed.every or (end := feed.history.watermark) is None:
+        return feed.history.watermark
+    known = feed.watermark(pl.col("ordered_at")).clip(upper_bound=end)
+    return orders.select(known).to_series().to_numpy()
 
 
 def _months(

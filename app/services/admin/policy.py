@@ -10,9 +10,11 @@ from pydantic import BaseModel
 from app.domain import times
 from app.domain.policy import Policy
 from app.domain.times import Timestamp
-from app.store import policies
+from app.store import periods, policies
 from app.store.engine.database import Database
 from app.store.policies import PolicyVersion
+
+_TRAINING = "(training)"
 
 
 class Change(BaseModel):
@@ -33,17 +35,31 @@ def change(database: Database, changes: Mapping[str, Any], *, by: str) -> None:
         old = policies.latest(connection)
         new = old.policy.changed(changes)
         # Confirming the defaults is a decision too: a first training must not overrule it.
-        if new != old.policy or (changes and old.version == 1):
+        if new != old.policy or (changes and _is_unset(old)):
             policies.put(connection, PolicyVersion(old.version + 1, new, by, times.now()))
 
 
-def adopt_timezone(database: Database, zone: str) -> None:
-    """While nobody has set a policy, the first model's time zone is the business's."""
+def adopt(database: Database, *, timezone: str, notice_minutes: float | None) -> None:
+    """While nobody has set a policy, what a model was trained with becomes the business's.
+
+    The time zone is taken only until the first live order, because it changes what times mean.
+    """
     with database.write() as connection:
-        defaults = policies.latest(connection)
-        if defaults.version == 1:
-            adopted = defaults.policy.changed({"timezone": zone})
-            policies.put(connection, replace(defaults, policy=adopted))
+        old = policies.latest(connection)
+        if not _is_unset(old):
+            return
+        changes: dict[str, Any] = {"notice_minutes": notice_minutes or old.policy.notice_minutes}
+        if periods.latest(connection, 1, ["id"]).is_empty():
+            adopted = old.policy.changed(changes | {"timezone": timezone})
+            policies.put(connection, replace(old, policy=adopted))
+        elif (adopted := old.policy.changed(changes)) != old.policy:
+            policies.put(
+                connection, PolicyVersion(old.version + 1, adopted, _TRAINING, times.now())
+            )
+
+
+def _is_unset(latest: PolicyVersion) -> bool:
+    return latest.version == 1 or latest.changed_by == _TRAINING
 
 
 def differences(old: Policy, new: Policy) -> dict[str, Change]:

@@ -8,9 +8,8 @@ from sqlalchemy import Connection
 from app.domain import schedule
 from app.domain.alerts import Alert
 from app.domain.contacts import phone_key
-from app.domain.decisions import Decision, Verdict, WatchStatus, decide, uses_a_call
+from app.domain.decisions import Decision, Verdict, WatchStatus, decide
 from app.domain.outcomes import Outcome
-from app.domain.pacing import WantedCall
 from app.domain.policy import Policy
 from app.domain.times import Instant
 from app.services.checkout.capacity import Capacity
@@ -54,9 +53,7 @@ class Decider:
             budget=budget,
         )
         decision = as_decision(scored, verdict, self._state.policy_version, now)
-        if budget and verdict.counts_at:
-            is_made = uses_a_call(verdict.alert, verdict.held_back)
-            budget.record(WantedCall(verdict.counts_at, scored.probability, order.prices, is_made))
+        verdict.record_in(budget, order, scored.probability)
         if verdict.alert:
             self._raise(scored, outcome or Outcome(), now)
         if verdict.watch is None or order.promised_at is None:

@@ -1,7 +1,7 @@
 """Training a model, from a history file or from everything stored."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
@@ -20,12 +20,20 @@ from app.ml.registry.drift import Usual
 from app.ml.registry.manifest import Manifest, RecentScores, Validation
 from app.ml.training.fitting import fit
 from app.services.evaluation.judging import parts_of
+from app.ml.registry.manifest import Manifest, NoticeRow, RecentScores, Validation
+from app.ml.scoring.scorer import TrainedScorer
+from app.ml.training.fitting import Fitted, fit
+from app.ml.training.notices import Feed, looks_at
+from app.services.models import notices
 from app.services.outcomes import history_import
 from app.services.shared import decided
 from app.services.shared.bodies import Upload
 from app.services.shared.installation import Installation
+from app.store import events as stored_events
 
 _RECENT_SCORES = 3000
+_MOST_TO_WATCH = 60_000
+_TOO_GOOD_AUC, _TOO_GOOD_SAVING = 0.99, 0.95
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,8 @@ class Trained:
     manifest: Manifest
     cancelled: int
     candidates: dict[str, float]
+    events: list[str]
+    """The names that the model learns from."""
     warnings: list[str]
 
 
@@ -40,6 +50,7 @@ def read(
     installation: Installation,
     upload: Upload | None,
     *,
+    events: Upload | None = None,
     timezone: str | None = None,
     drop: Sequence[str] = (),
     like: Mapping[str, Any] | None = None,
@@ -54,18 +65,26 @@ def read(
     else:
         table = upload.table(zone)
         history = read_history(table, table.options, drop=drop, like=like)
+    history = history_import.with_events(history, events)
     if until and not history.has("ordered_at"):
         raise BadInput.at("until", "needs a history with ordered_at")
     return history.known_at(period.end) if until else history
 
 
 def train(
-    installation: Installation, history: History, *, source: str, progress: Progress = silent
+    installation: Installation,
+    history: History,
+    *,
+    source: str,
+    notice_minutes: float | None = None,
+    progress: Progress = silent,
 ) -> Trained:
     """Saves the model. It serves nothing until it is activated."""
     policy, frame = installation.policy, history.frame
     fitted = fit(history, policy.costs, progress)
     validation = _validation(fitted.held_out, policy)
+    progress("Trying several notices", 1)
+    validation.notices = _notice_curve(installation, history, fitted, notice_minutes)
     fields = [field.profiled(frame[field.name]) for field in history.fields]
     is_late, cancelled = history.is_late(), int(history.withdrawn().sum())
     first, last, window = frame.select(
@@ -79,6 +98,7 @@ def train(
         recipe=fitted.recipe,
         timezone=history.timezone,
         date_promises=history.date_promises,
+        notice_minutes=notice_minutes,
         needs_promise=window is not None,
         fields=fields,
         columns=history.columns,
@@ -97,7 +117,13 @@ def train(
         manifest, fitted.pipeline, frame, history_import.to_keep(history)
     )
     warnings = [*history.notes, *_verdict(validation)]
-    return Trained(manifest, cancelled, fitted.candidates, warnings)
+    return Trained(
+        manifest,
+        cancelled,
+        fitted.candidates,
+        list(TrainedScorer(fitted.pipeline).event_names),
+        warnings,
+    )
 
 
 def _read_stored(
@@ -110,7 +136,7 @@ def _read_stored(
         active = installation.models.manifest(installation.state.model_version or "")
     except LatecallError:
         active = None
-    return history_from_stored(
+    history = history_from_stored(
         frame.drop("fields"),
         frame["fields"],
         zone,
@@ -120,6 +146,8 @@ def _read_stored(
         drop=drop,
         like=like,
     )
+    with installation.database.read() as connection:
+        return replace(history, events=stored_events.during(connection, period))
 
 
 def _validation(held_out: pl.DataFrame, policy: Policy) -> Validation:
@@ -139,13 +167,35 @@ def _validation(held_out: pl.DataFrame, policy: Policy) -> Validation:
     )
 
 
-def _verdict(validation: Validation) -> list[str]:
-    if (validation.rows["model"].saving or 0) > 0:
+def _notice_curve(
+    installation: Installation, history: History, fitted: Fitted, notice_minutes: float | None
+) -> list[NoticeRow]:
+    """On the held-out orders, with no limit on calls, as the other held-out figures are."""
+    usual = installation.policy
+    policy = Policy(
+        **dict(usual.costs),
+        threshold=usual.threshold,
+        timezone=history.timezone,
+        notice_minutes=notice_minutes or usual.notice_minutes,
+    )
+    if not (tried := notices.policies_to_try(history, policy)):
         return []
-    return [
-        "No model beat the no-model baseline on the held-out period. At these costs its alerts "
-        "would not have paid: add columns that say more, or check with `latecall backtest`."
-    ]
+    labelled = history.frame.with_columns(y_true=history.labels()).drop_nulls("y_true")
+    held_out = labelled.tail(fitted.held_out.height).with_columns(fitted.held_out["y_score"])
+    sample, feed = held_out.gather_every(held_out.height // _MOST_TO_WATCH + 1), Feed(history)
+    looks = looks_at(fitted.trial, sample, feed, tried)
+    return notices.curve(installation, sample, looks, feed, tried)
+
+
+def _verdict(validation: Validation) -> list[str]:
+    saving = validation.rows["model"].saving
+    if (validation.roc_auc or 0) >= _TOO_GOOD_AUC or (saving or 0) >= _TOO_GOOD_SAVING:
+        return [
+            "This result is too good to be true: the model tells late orders at checkout almost "
+            "without error. Check the columns for one that is filled in after checkout, and leave "
+            "it out before you rely on this model."
+        ]
+    return notices.where_we_lose(saving, validation.rows["textbook"].saving)
 
 
 def _recent_scores(held_out: pl.DataFrame) -> RecentScores | None:

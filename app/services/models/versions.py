@@ -80,8 +80,13 @@ def activate(
         imported = state.was_ever_active(connection, version)
     if not imported and (history := installation.models.history(version)) is not None:
         history_import.store(installation, history, model.manifest.watermark)
-    if installation.refreshed().state.model_version is None:
-        policy.adopt_timezone(installation.database, model.manifest.timezone)
+    manifest = model.manifest
+    if manifest.inputs is None or installation.refreshed().state.model_version is None:
+        policy.adopt(
+            installation.database,
+            timezone=manifest.timezone,
+            notice_minutes=manifest.notice_minutes,
+        )
     installation = installation.refreshed()
     if watermark := installation.state.conditions_watermark:
         conditions.publish(installation, model, watermark)

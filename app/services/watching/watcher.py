@@ -48,7 +48,7 @@ def look_at_due_orders(installation: Installation) -> int:
     scored = [outlook.of_orders(installation, part, now).select(*_LOOK, *PRICES) for part in parts]
     # The most valuable come first, both for the daily cap and for the agents.
     best_first = pl.concat([due.select(*_LOOK, *PRICES).clear(), *scored]).sort(
-        _expected_saving(installation), descending=True
+        installation.policy.expected_saving_of_each(pl.col("late_probability")), descending=True
     )
     looks = pl.concat([best_first.select(_LOOK), due.filter(~is_open).select(_LOOK)])
     return store_looks(installation, looks.with_columns(simulated_at=None))
@@ -110,10 +110,3 @@ def _decide(
     _, watch = decider.decide(scored, now, in_control=bool(row.in_control), watch=row.watch)
     assert watch
     return watch.watch, watch.look_at
-
-
-def _expected_saving(installation: Installation) -> pl.Expr:
-    policy = installation.policy
-    own: Any = {name: pl.col(name).fill_null(getattr(policy, name)) for name in PRICES}
-    saving: pl.Expr = policy.with_prices(own).expected_saving(pl.col("late_probability"))
-    return saving
