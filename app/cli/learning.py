@@ -50,6 +50,7 @@ def train(
             installation,
             source,
             events=_events(events, file_options),
+            categories=file_options["category"] or (),
             timezone=file_options["timezone"],
             drop=drop or (),
             like=sample,
@@ -188,4 +189,6 @@ def import_history(
 
 
 def _events(path: Path | None, file_options: Mapping[str, Any]) -> "Upload | None":
-    return o.upload(path, file_options).for_events() if path else None
+    """The options about the history's own columns do not apply to its events."""
+    shared = ("timezone", "date_order", "encoding", "skip_bad_rows")
+    return o.upload(path, {name: file_options[name] for name in shared}) if path else None

@@ -86,7 +86,7 @@ def demo(installation: Installation, url: str, key: str, sign_in_token: str) -> 
         f"  Console        {url}/console/sign-in#once={sign_in_token}\n"
         f"  API reference  {url}/docs\n"
         f"  Key            {key}\n\n"
-        f"curl {url}/predict -H 'Authorization: Bearer {key}' "
+        f"curl {url}/predict --noproxy 127.0.0.1 -H 'Authorization: Bearer {key}' "
         f"-H 'Content-Type: application/json' -d {shlex.quote(order)}\n"
     )
 

@@ -25,7 +25,7 @@ _LONGEST_TICK = times.HOUR
 _ROWS_A_REQUEST = 100_000
 
 
-class Feed:
+class FeedSender:
     """Posts each outcome and event once, when its time has come."""
 
     def __init__(
@@ -35,6 +35,13 @@ class Feed:
         self._service = service
         self._outcomes = orders.with_columns(at=ENDED).drop_nulls("at").sort("at")
         self._events = None if events is None else events.sort("at")
+
+    def add(self, orders: pl.DataFrame, events: pl.DataFrame) -> None:
+        more = FeedSender(self._service, orders, events)
+        self._outcomes = pl.concat([self._outcomes, more._outcomes]).sort("at")
+        self._events = pl.concat(
+            [each for each in (self._events, events) if each is not None]
+        ).sort("at")
 
     def post_through(self, now: times.Instant) -> None:
         """Events go first, because the outcomes' watermark takes the next snapshot."""
@@ -109,7 +116,7 @@ def _replay(
     news = [{"order_id": order_id, "delivered_at": None} for order_id in still_open["order_id"]]
     service.post_outcomes(news, complete_through=None)
     theirs = history.events.join(pl.concat([still_open, placed]), on="order_id", how="semi")
-    feed, results = Feed(service, ending, theirs if history.events.height else None), []
+    feed, results = FeedSender(service, ending, theirs if history.events.height else None), []
     for tick, orders in _by_tick(placed, history.fields, tick_length):
         feed.post_through(min(tick, end))
         for order, result in zip(orders, service.predict(orders), strict=True):

@@ -2,6 +2,7 @@
 
 import logging
 import random
+from dataclasses import replace
 from datetime import timedelta
 from itertools import count
 from threading import Event
@@ -18,12 +19,14 @@ from app.domain.policy import Policy
 from app.domain.times import DAY, MINUTE, SECOND, Instant
 from app.errors import LatecallError
 from app.ml.data.history import History
+from app.ml.training.notices import Feed, looks_at
 from app.services.calls import queue
 from app.services.checkout import deciding
 from app.services.checkout.scoring import ScoredOrder, ServingModel, snapshot_of_each
 from app.services.models import train, versions
 from app.services.outcomes import recording
 from app.services.shared.installation import Installation
+from app.services.watching import events, watcher
 from app.store import alerts
 
 log = logging.getLogger(__name__)
@@ -31,7 +34,8 @@ log = logging.getLogger(__name__)
 _TRAINING_DAYS = 42
 _LIVE_DAYS = 21
 _SECONDS_BETWEEN_ORDERS = 8
-_FIRST_ORDERS = 30
+_FIRST_ORDERS = 40
+_NOTICE = 30 * MINUTE
 
 
 def set_up(installation: Installation) -> History:
@@ -39,13 +43,22 @@ def set_up(installation: Installation) -> History:
     now = times.now()
     days = _TRAINING_DAYS + _LIVE_DAYS
     first_day = times.local_day(now, simulation.TIMEZONE) - timedelta(days=days)
-    history = simulation.as_history(simulation.simulate(first_day, days + 1))
+    simulated = simulation.simulate(first_day, days + 1)
+    history = replace(simulation.as_history(simulated), events=simulation.events_of(simulated))
     went_live = times.day_start(first_day + timedelta(days=_TRAINING_DAYS), simulation.TIMEZONE)
-    trained = train.train(installation, history.known_at(went_live), source="simulated orders")
+    trained = train.train(
+        installation,
+        history.known_at(went_live),
+        source="simulated orders",
+        notice_minutes=_NOTICE / MINUTE,
+    )
     versions.activate(installation, trained.manifest.version, by="demo")
     installation = installation.refreshed()
     placed = history.frame.filter(pl.col("ordered_at").is_between(went_live, now))
-    _check_out(installation, history, placed)
+    scores = _check_out(installation, history, placed)
+    _watch(installation, replace(history, watermark=now), placed.with_columns(y_score=scores))
+    since = history.events.filter(pl.col("at").is_between(went_live, now))
+    events.record(installation.database, since, now)
     _make_calls(installation, placed, now)
     ended = history.frame.filter(pl.col("delivered_at").is_between(went_live, now))
     recording.record(installation, ended.select("order_id", "delivered_at", "cancelled_at"), now)
@@ -53,30 +66,36 @@ def set_up(installation: Installation) -> History:
 
 
 def keep_busy(service: OrderSystem, history: History, stopping: Event) -> None:
-    """New orders every few seconds, like those of this time of day, and deliveries as they fall."""
+    """New orders every few seconds, and their events and deliveries when they happen."""
     now = times.now()
     travelling = history.frame.filter(pl.col("ordered_at") < now, pl.col("delivered_at") > now)
+    feed = replay.FeedSender(
+        service, travelling, history.events.join(travelling, on="order_id", how="semi")
+    )
     today = history.frame.tail(400)
     for turn in count():
         now = times.now()
         apart = ((pl.col("ordered_at") - now + DAY // 2) % DAY - DAY // 2).abs()
-        new = today.sort(apart).head(40).sample(1 if turn else _FIRST_ORDERS)
-        new = new.with_columns(
-            pl.col("ordered_at", "promised_at", "delivered_at") + now - pl.col("ordered_at"),
-            order_id=pl.format(f"SIM-LIVE-{turn:04}-{{}}", pl.int_range(1, pl.len() + 1)),
+        new = today.sort(apart).head(_FIRST_ORDERS).sample(1 if turn else _FIRST_ORDERS)
+        # The first ones are about to fall due, so that the visitor has calls to make at once.
+        shift = now - (
+            pl.col("ordered_at") if turn else pl.col("promised_at") - _NOTICE - 15 * SECOND
         )
-        arrived = pl.col("delivered_at") <= now
+        new = new.with_columns(
+            pl.col("ordered_at", "promised_at", "delivered_at") + shift,
+            order_id=pl.format(f"SIM-LIVE-{turn:04}-{{}}", pl.int_range(1, pl.len() + 1)),
+        ).filter(pl.col("delivered_at") > now)
+        feed.add(new, simulation.events_of(new))
         try:
-            service.post_outcomes(replay.outcomes_of(travelling.filter(arrived)), now)
+            feed.post_through(now)
             service.predict([_as_checkout_sends(o) for o in replay.orders_of(new, history.fields)])
-            travelling = pl.concat([travelling.filter(~arrived), new])
         except LatecallError as error:
             log.warning(error.detail)
         if stopping.wait(_SECONDS_BETWEEN_ORDERS):
             return
 
 
-def _check_out(installation: Installation, history: History, placed: pl.DataFrame) -> None:
+def _check_out(installation: Installation, history: History, placed: pl.DataFrame) -> pl.Series:
     """Put past orders through checkout's own steps, each at the time that it was placed."""
     serving, zone, now = ServingModel.of(installation.active_model()), history.timezone, times.now()
     sent = [_as_checkout_sends(order) for order in replay.orders_of(placed, history.fields)]
@@ -87,6 +106,23 @@ def _check_out(installation: Installation, history: History, placed: pl.DataFram
     snapshots = snapshot_of_each(orders, wanted, dict(zip(moments, taken, strict=True)))
     scored = [each for each in serving.score(orders, snapshots, zone) if type(each) is ScoredOrder]
     deciding.store(installation, scored, simulated_time=lambda order: order.ordered_at)
+    return pl.Series([each.probability for each in scored])
+
+
+def _watch(installation: Installation, history: History, placed: pl.DataFrame) -> None:
+    """Give the watcher the looks that it would have had, each at its own time."""
+    model = installation.active_model()
+    looks = looks_at(model.scorer, placed, Feed(history), [installation.policy]).sort("at")
+    # A transaction holds at most one look at an order, as it does in the live service.
+    looks = looks.with_columns(turn=pl.int_range(pl.len()).over("order_id"))
+    for same_turn in looks.sort("turn", "at").partition_by("turn"):
+        version = pl.lit(model.version)
+        watcher.store_looks(
+            installation,
+            same_turn.select(
+                "order_id", "late_probability", model_version=version, simulated_at="at"
+            ),
+        )
 
 
 def _make_calls(installation: Installation, placed: pl.DataFrame, now: Instant) -> None:
@@ -105,18 +141,18 @@ def _calls(policy: Policy, alert: Alert, delivered_at: Instant, now: Instant) ->
     luck = random.Random(alert.order_id)
     agent, at = f"simulated-agent-{luck.randint(1, 4)}", alert.created_at
     end = min(delivered_at, alert.promised_at or delivered_at)
-    events: list[AlertEvent | None] = []
+    steps: list[AlertEvent | None] = []
     while alert.status == "open" and luck.random() < 0.93:
         at = max(at, alert.retry_at or 0) + luck.randint(60, 600) * SECOND
         if at > min(end, now - 30 * MINUTE):
             break
-        events.append(alert.claim(agent, policy, at))
+        steps.append(alert.claim(agent, policy, at))
         at += MINUTE
         result: Any = luck.choices(["reached", "no_answer", "dismissed"], [82, 15, 3])[0]
-        events.append(alert.resolve(agent, result, policy, at))
+        steps.append(alert.resolve(agent, result, policy, at))
     if end < now:
-        events.append(alert.close("delivered" if end == delivered_at else "expired", end))
-    return [event for event in events if event]
+        steps.append(alert.close("delivered" if end == delivered_at else "expired", end))
+    return [event for event in steps if event]
 
 
 def _as_checkout_sends(order: dict[str, Any]) -> dict[str, Any]:

@@ -50,6 +50,22 @@ def as_history(orders: pl.DataFrame) -> History:
     return History(frame, FIELDS, TIMEZONE, watermark=orders.select(pl.max("delivered_at")).item())
 
 
+def events_of(orders: pl.DataFrame) -> pl.DataFrame:
+    """When each order was packed, and when a rider picked it up."""
+    luck = np.random.default_rng(0).lognormal(0, 0.2, orders.height)
+    riding = pl.col("distance_km") * 3.3 * (1 + pl.col("rain_mm") / 35) * luck * MINUTE
+    taken = pl.col("delivered_at") - pl.col("ordered_at")
+    at_hub = pl.max_horizontal(taken - riding, taken / 5)
+    return pl.concat(
+        orders.select(
+            "order_id",
+            event=pl.lit(name),
+            at=pl.col("ordered_at") + (at_hub * share // SECOND).cast(pl.Int64) * SECOND,
+        )
+        for name, share in (("packed", 0.6 * luck[::-1].clip(max=1.5)), ("picked_up", 1))
+    )
+
+
 def _day(day: date, usual_count: int, seed: int) -> pl.DataFrame:
     random = np.random.default_rng([seed, day.toordinal()])
     count = random.poisson(usual_count)

@@ -19,7 +19,8 @@ from app.domain.pacing import SimulatedBudget
 from app.domain.policy import Policy
 from app.domain.times import day_start
 from app.ml.data.history import History
-from app.ml.registry.model import Scorer
+from app.ml.features.timeline import as_past
+from app.ml.scoring.protocol import Scorer
 
 _ALERTS = pl.Schema({"order_id": pl.String, "alerted_at": pl.Int64, "short_notice": pl.Boolean})
 
@@ -54,7 +55,7 @@ class Feed:
             expected_by=pl.lit(None, pl.Int64),
         )
         if scorer.can_look_again and looks.height:
-            known = (history.events, history.frame, history.watermark)
+            known = (history.events, as_past(history), history.watermark)
             looks = looks.with_columns(scorer.outlook_frame(looks, *known, arrival=arrival))
         fresh, at_checkout = pl.col("late_probability"), pl.col("y_score")
         return looks.with_columns(

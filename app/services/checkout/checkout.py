@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, islice
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -121,9 +121,7 @@ class Checkout:
         def earliest() -> list[str | None]:
             columns, _ = job.serving.intake.columns(job.valid, policy.timezone)
             own = (policy.with_prices(order.prices).effective_threshold for order in job.valid)
-            found = iter(
-                model.scorer.suggest(columns, job.conditions, cast(float, np.fromiter(own, float)))
-            )
+            found = iter(model.scorer.suggest(columns, job.conditions, np.fromiter(own, float)))
             promises = [next(found) if isinstance(order, Order) else None for order in job.read]
             return [
                 promise_text(p, model.manifest, policy.timezone) if p else None for p in promises

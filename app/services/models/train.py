@@ -52,6 +52,7 @@ def read(
     *,
     events: Upload | None = None,
     timezone: str | None = None,
+    categories: Sequence[str] = (),
     drop: Sequence[str] = (),
     like: Mapping[str, Any] | None = None,
     until: str | None = None,
@@ -61,7 +62,7 @@ def read(
     with BadInput.naming("timezone"):
         period = Period.until(None, until, times.known_zone(zone))
     if upload is None:
-        history = _read_stored(installation, period, zone, drop, like)
+        history = _read_stored(installation, period, zone, drop, like, categories)
     else:
         table = upload.table(zone)
         history = read_history(table, table.options, drop=drop, like=like)
@@ -127,7 +128,12 @@ def train(
 
 
 def _read_stored(
-    installation: Installation, period: Period, zone: str, drop: Sequence[str], like: Any
+    installation: Installation,
+    period: Period,
+    zone: str,
+    drop: Sequence[str],
+    like: Any,
+    categories: Sequence[str],
 ) -> History:
     frame = decided.for_learning(installation, period)
     if frame.is_empty():
@@ -145,6 +151,7 @@ def _read_stored(
         known=active.fields if active else (),
         drop=drop,
         like=like,
+        categories=categories,
     )
     with installation.database.read() as connection:
         return replace(history, events=stored_events.during(connection, period))

@@ -13,7 +13,7 @@ from app.ml.data.history import History
 from app.services.shared import stored
 from app.services.shared.installation import Installation
 from app.services.shared.snapshot_cache import Snapshots
-from app.store import snapshots
+from app.store import events, snapshots
 from app.store.engine.database import Database
 
 if TYPE_CHECKING:
@@ -25,7 +25,11 @@ def take(
 ) -> dict[Instant, bytes]:
     """New snapshots at these times, from the stored orders."""
     model = installation.models.load(version)
-    taken = model.scorer.snapshots(_past(installation, model, times), times)
+    theirs = None
+    if model.scorer.event_names:
+        with installation.database.read() as connection:
+            theirs = pl.concat(events.during(connection, each) for each in _lookbacks(model, times))
+    taken = model.scorer.snapshots(_past(installation, model, times), times, theirs)
     return {at: snapshot.to_bytes() for at, snapshot in zip(times, taken, strict=True)}
 
 
@@ -77,10 +81,15 @@ def score_in_bulk(
 def _past(
     installation: Installation, model: "Model", moments: ArrayLike, *, leeway: int = 0
 ) -> pl.DataFrame:
-    """The orders of each moment's lookback. Months that lie between two moments are not read."""
     assert model.plan
     fields = [field for field in model.fields if field.name in model.plan.fields]
+    periods = _lookbacks(model, moments, leeway)
+    return pl.concat(stored.past(installation, period, fields) for period in periods)
+
+
+def _lookbacks(model: "Model", moments: ArrayLike, leeway: int = 0) -> list[Period]:
+    """What the conditions at these moments depend on. Long gaps between moments are left out."""
+    assert model.plan
     ends, reach = np.unique(moments), model.plan.lookback + leeway
     runs = np.split(ends, np.flatnonzero(np.diff(ends) > reach) + 1)
-    periods = (Period(int(run[0]) - reach, int(run[-1])) for run in runs)
-    return pl.concat(stored.past(installation, period, fields) for period in periods)
+    return [Period(int(run[0]) - reach, int(run[-1]) + 1) for run in runs]

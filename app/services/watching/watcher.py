@@ -65,7 +65,8 @@ def store_looks(installation: Installation, looks: pl.DataFrame) -> int:
         with installation.database.write() as connection:
             installation, now = installation.seen_through(connection), times.now()
             rows = watches.to_decide(connection, some["order_id"].to_list())
-            decider, changes = Decider(installation, connection), {}
+            decider = Decider(installation, connection)
+            changes: dict[str, tuple[WatchStatus | None, Instant | None]] = {}
             for order_id, probability, model_version, simulated_at in some.iter_rows():
                 row, at = rows[order_id], simulated_at or now
                 if row.look_at is None or row.look_at > at:
