@@ -20,6 +20,6 @@ VOLUME /data
 
 EXPOSE 8000
 HEALTHCHECK --interval=10s --start-period=20s \
-    CMD ["python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/health/live', timeout=5)"]
+    CMD ["python", "-c", "import urllib.request as r; r.build_opener(r.ProxyHandler({})).open('http://127.0.0.1:8000/health/live', timeout=5)"]
 ENTRYPOINT ["latecall"]
 CMD ["serve", "--host", "0.0.0.0"]

@@ -134,7 +134,7 @@ def backtest(
             calling_hours=calling_hours or (),
             daily_capacity=daily_capacity or (),
         )
-        figures, scores = backtest(installation, history, period, scenario, progress)
+        figures, scores = backtest(installation.policy, history, period, scenario, progress)
     if predictions and out_format:
         write_table(scores, predictions, out_format, history.timezone)
     return show.document(figures) if as_json else show_training.backtest(figures)
@@ -151,7 +151,7 @@ def replay(
     events: Events = None,
     **file_options: Any,
 ) -> None:
-    """Send a history's orders, events and outcomes to a service, in the order that they happened."""
+    """Send a history's orders, events and outcomes to a service, in their own order."""
     from app.cli import show
     from app.client.order_system import OrderSystem
     from app.client.replay import replay_file

@@ -78,9 +78,7 @@ def backtest(result: Backtest) -> None:
     )
     say(f"Costs in {result.costs.currency}. No model: the cheaper of never and always alerting.")
     if result.watching:
-        say(
-            f"Alerts have {_minutes(result.notice_minutes)} of notice; the textbook model's are at checkout."
-        )
+        say(f"The notice is {_minutes(result.notice_minutes)}. The textbook model has none.")
         _watching(result.watching)
     _notices(result.notices, result.checkout.saving)
     if every := result.outcomes_every_minutes:
@@ -115,9 +113,9 @@ def _watching(found: Warnings) -> None:
     )
     if found.arrived_by_expected_by is not None:
         say(
-            f"Of the alerted orders that arrived, {percent(found.arrived_by_expected_by)} did so by "
-            f"expected_by. The median error of expected_at is {_minutes(found.median_error_minutes)}, "
-            f"and that of the promise {_minutes(found.promise_median_error_minutes)}."
+            f"Of the alerted orders that arrived, {percent(found.arrived_by_expected_by)} did so "
+            f"by expected_by. The median error is {_minutes(found.median_error_minutes)} for "
+            f"expected_at, and {_minutes(found.promise_median_error_minutes)} for the promise."
         )
 
 

@@ -18,7 +18,6 @@ from app.ml.registry.manifest import NoticeRow
 from app.ml.training.backtest import ScoredMonth, walk_forward
 from app.ml.training.notices import Feed, decide_all
 from app.services.models import notices
-from app.services.shared.installation import Installation
 
 _TIMES = ("alerted_at", "expected_at", "expected_by")
 
@@ -76,19 +75,19 @@ class Backtest(Evaluation):
 
 
 def backtest(
-    installation: Installation,
+    usual: Policy,
     history: History,
     period: Period,
     scenario: Scenario,
     progress: Progress = silent,
 ) -> tuple[Backtest, pl.DataFrame]:
     """The figures, and what was predicted for each order."""
-    policy = scenario.policy(installation.policy, history.timezone)
+    policy = scenario.policy(usual, history.timezone)
     if policy.notice and not notices.can_be_watched(history):
         raise BadInput.at("notice", "needs delivered_at, to know which orders were still open")
     with BadInput.naming("outcomes_every"):
         every = parse_duration(scenario.outcomes_every) if scenario.outcomes_every else None
-    installation, feed = installation.under(policy), Feed(history, every)
+    feed = Feed(history, every)
     tried = notices.policies_to_try(history, policy)
     months = walk_forward(feed, policy.costs, period.start, period.end, tried, progress)
     orders, looks = pl.concat(m.orders for m in months), pl.concat(m.looks for m in months)
@@ -102,11 +101,11 @@ def backtest(
 
     def by_textbook(some: pl.DataFrame) -> Evaluation:
         scores = some.drop("y_pred", "y_open", strict=False).with_columns(y_score="y_textbook")
-        return notices.judged(installation, scores)
+        return notices.judged(policy, scores)
 
     progress("Deciding", 1)
     final = decided(policy)
-    checkout = notices.judged(installation, decided(policy.changed({"notice_minutes": None})))
+    checkout = notices.judged(policy, decided(policy.changed({"notice_minutes": None})))
     logistic = by_textbook(orders)
     predictions = orders.select("order_id", late_probability="y_score")
     if policy.notice:
@@ -116,13 +115,13 @@ def backtest(
         predictions = predictions.hstack(
             final.select(pl.col(_TIMES).cast(pl.Datetime("us", "UTC")))
         )
-    pooled = notices.judged(installation, final)
+    pooled = notices.judged(policy, final)
     pooled.warnings += [*history.notes, *notices.where_we_lose(checkout.saving, logistic.saving)]
     figures = Backtest(
         **dict(pooled),
         months=[
             Month(
-                **dict(notices.judged(installation, m)),
+                **dict(notices.judged(policy, m)),
                 month=m["month"][0],
                 logistic=by_textbook(m),
             )
@@ -132,8 +131,8 @@ def backtest(
         checkout=checkout,
         notice_minutes=policy.notice_minutes,
         outcomes_every_minutes=every and every / MINUTE,
-        notices=notices.curve(installation, orders, looks, feed, tried),
-        watching=_warnings(installation, final) if policy.notice else None,
+        notices=notices.curve(orders, looks, feed, tried),
+        watching=_warnings(policy, final) if policy.notice else None,
     )
     return figures, predictions
 
@@ -149,7 +148,7 @@ def _arrivals(months: Sequence[ScoredMonth], decided: pl.DataFrame, feed: Feed) 
     )
 
 
-def _warnings(installation: Installation, decided: pl.DataFrame) -> Warnings:
+def _warnings(policy: Policy, decided: pl.DataFrame) -> Warnings:
     arrival, is_late = pl.col("delivered_at"), pl.col("y_true")
     arrived = decided.drop_nulls(["alerted_at", "delivered_at", "expected_at"])
     errors = arrived.select(
@@ -166,7 +165,7 @@ def _warnings(installation: Installation, decided: pl.DataFrame) -> Warnings:
     return Warnings(
         **errors.row(0, named=True),
         **timing.row(0, named=True),
-        decision_time_only=notices.judged(installation, decided.drop("y_pred")),
+        decision_time_only=notices.judged(policy, decided.drop("y_pred")),
     )
 
 

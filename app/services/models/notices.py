@@ -13,8 +13,8 @@ from app.errors import BadInput
 from app.ml.data.history import History
 from app.ml.registry.manifest import NoticeRow
 from app.ml.training.notices import Feed, decide_all
-from app.services.evaluation.evaluate import Batch, Options, judge
-from app.services.shared.installation import Installation
+from app.services.evaluation.judging import Batch, judge
+from app.services.evaluation.schemas import EvaluationOptions
 
 _ROUND_NOTICES = "2m 5m 10m 15m 30m 1h 2h 4h 8h 12h 1d 2d 3d 5d 7d 10d 14d 21d 30d 60d"
 _JUDGED = r"^(ordered_at|y_(true|pred|score|open)|cost_(fp|fn|tp))$"
@@ -45,7 +45,6 @@ def policies_to_try(history: History, policy: Policy) -> list[Policy]:
 
 
 def curve(
-    installation: Installation,
     orders: pl.DataFrame,
     looks: pl.DataFrame,
     feed: Feed,
@@ -54,7 +53,7 @@ def curve(
     rows = []
     for policy in policies:
         decided = decide_all(orders, looks, feed, policy)
-        figures = judged(installation.under(policy), decided)
+        figures = judged(policy, decided)
         rule = figures.baselines.alert_all_open
         rows.append(
             NoticeRow(
@@ -66,10 +65,13 @@ def curve(
     return rows
 
 
-def judged(installation: Installation, orders: pl.DataFrame) -> Evaluation:
+def judged(policy: Policy, orders: pl.DataFrame) -> Evaluation:
     """`orders` are rows of a history, with `y_true`, `y_score`, and any decisions."""
     cancelled = orders.select(lateness.withdrawn().sum()).item()
-    return judge(installation, Batch(orders.select(_JUDGED), cancelled=cancelled), Options())
+    batch = Batch(orders.select(_JUDGED), cancelled=cancelled)
+    figures = judge(policy, batch, EvaluationOptions())
+    figures.threshold = policy.effective_threshold
+    return figures
 
 
 def where_we_lose(saving: float | None, textbook: float | None) -> list[str]:

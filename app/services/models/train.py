@@ -17,13 +17,11 @@ from app.ml.data.history import History
 from app.ml.reading.histories import read_history
 from app.ml.reading.stored_history import history_from_stored
 from app.ml.registry.drift import Usual
-from app.ml.registry.manifest import Manifest, RecentScores, Validation
-from app.ml.training.fitting import fit
-from app.services.evaluation.judging import parts_of
 from app.ml.registry.manifest import Manifest, NoticeRow, RecentScores, Validation
 from app.ml.scoring.scorer import TrainedScorer
 from app.ml.training.fitting import Fitted, fit
 from app.ml.training.notices import Feed, looks_at
+from app.services.evaluation.judging import parts_of
 from app.services.models import notices
 from app.services.outcomes import history_import
 from app.services.shared import decided
@@ -85,7 +83,7 @@ def train(
     fitted = fit(history, policy.costs, progress)
     validation = _validation(fitted.held_out, policy)
     progress("Trying several notices", 1)
-    validation.notices = _notice_curve(installation, history, fitted, notice_minutes)
+    validation.notices = _notice_curve(policy, history, fitted, notice_minutes)
     fields = [field.profiled(frame[field.name]) for field in history.fields]
     is_late, cancelled = history.is_late(), int(history.withdrawn().sum())
     first, last, window = frame.select(
@@ -175,10 +173,9 @@ def _validation(held_out: pl.DataFrame, policy: Policy) -> Validation:
 
 
 def _notice_curve(
-    installation: Installation, history: History, fitted: Fitted, notice_minutes: float | None
+    usual: Policy, history: History, fitted: Fitted, notice_minutes: float | None
 ) -> list[NoticeRow]:
     """On the held-out orders, with no limit on calls, as the other held-out figures are."""
-    usual = installation.policy
     policy = Policy(
         **dict(usual.costs),
         threshold=usual.threshold,
@@ -191,7 +188,7 @@ def _notice_curve(
     held_out = labelled.tail(fitted.held_out.height).with_columns(fitted.held_out["y_score"])
     sample, feed = held_out.gather_every(held_out.height // _MOST_TO_WATCH + 1), Feed(history)
     looks = looks_at(fitted.trial, sample, feed, tried)
-    return notices.curve(installation, sample, looks, feed, tried)
+    return notices.curve(sample, looks, feed, tried)
 
 
 def _verdict(validation: Validation) -> list[str]:

@@ -96,10 +96,6 @@ class Installation:
             return self
         return replace(self, state=_read_state(connection, self.settings))
 
-    def under(self, policy: Policy) -> Self:
-        """A view in which this policy is in force, to judge what it would have done."""
-        return replace(self, state=replace(self.state, policy=policy))
-
     def policy_of(self, version: int) -> Policy:
         """Another process may have stored an order under a version that this view lacks."""
         return self.state.policies.get(version) or self.refreshed().state.policies[version]

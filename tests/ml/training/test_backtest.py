@@ -15,10 +15,15 @@ from app.ml.reading.histories import read_history
 from app.ml.scoring.scorer import TrainedScorer
 from app.ml.training.backtest import walk_forward
 from app.ml.training.fitting import fit
+from app.ml.training.notices import Feed
 
 COSTS = Costs()
 APRIL, MAY = (day_start(date(2026, month, 1), TIMEZONE) for month in (4, 5))
 PLACED, DELIVERED = pl.col("ordered_at"), pl.col("delivered_at")
+
+
+def scored_from(history, *arguments):
+    return pl.concat(month.orders for month in walk_forward(Feed(history), *arguments))
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +33,7 @@ def history():
 
 @pytest.fixture(scope="module")
 def predictions(history):
-    return walk_forward(history, COSTS, APRIL)
+    return scored_from(history, COSTS, APRIL)
 
 
 def test_every_order_is_scored_once_in_its_local_month(history, predictions):
@@ -61,28 +66,28 @@ def test_nothing_after_a_moment_changes_a_prediction_before_it(
         other = replace(history, frame=frame)
     before, after = (
         each.filter(moment > PLACED).select("order_id", "y_score", "y_textbook")
-        for each in (predictions, walk_forward(other, COSTS, APRIL))
+        for each in (predictions, scored_from(other, COSTS, APRIL))
     )
     assert_frame_equal(before, after, check_exact=True)
 
 
 def test_until_is_exclusive(history):
     until = history.frame.filter(PLACED >= APRIL)["ordered_at"][10]
-    assert walk_forward(history, COSTS, APRIL, until).height == 10
+    assert scored_from(history, COSTS, APRIL, until).height == 10
 
 
 def test_a_period_with_nothing_before_it_or_in_it_is_refused(history):
     with pytest.raises(BadInput, match=r"Before 2026-03: .* later --from"):
-        walk_forward(history, COSTS, APRIL - 90 * DAY)
+        scored_from(history, COSTS, APRIL - 90 * DAY)
     with pytest.raises(BadInput, match="No order was placed"):
-        walk_forward(history, COSTS, MAY + 90 * DAY)
+        scored_from(history, COSTS, MAY + 90 * DAY)
 
 
 def test_a_bad_month_of_the_public_marketplace_costs_less_than_with_the_textbook(shared_data):
     options = FileOptions("America/Sao_Paulo")
     history = read_history(read_table(shared_data / "olist.parquet", options), options)
     start, until = (day_start(date(2017, month, 1), options.timezone) for month in (11, 12))
-    scored = walk_forward(history, COSTS, start, until)
+    scored = scored_from(history, COSTS, start, until)
 
     def saved(column):
         alerted = scored.filter(pl.col(column) >= COSTS.cost_optimal_threshold)
