@@ -30,6 +30,9 @@ def list_models(as_json: o.Json = False) -> None:
 def add_model(
     pipeline: Annotated[Path, typer.Argument(help="Loading it runs its code: add only your own.")],
     sample: Annotated[Path, option("Orders like those it was fitted on.", metavar="FILE")],
+    late_class: Annotated[
+        str | None, option("Which of its classes means late.", metavar="CLASS")
+    ] = None,
     activate: Annotated[bool, option("Serve it at once.", "--activate")] = False,
     as_json: o.Json = False,
     **file_options: Any,
@@ -39,7 +42,7 @@ def add_model(
     from app.services.models import adding, versions
 
     installation = o.installation()
-    version = adding.add(installation, pipeline, o.upload(sample, file_options)).version
+    version = adding.add(installation, pipeline, o.upload(sample, file_options), late_class).version
     versions.activate_new(installation, version, by=o.user(), asked=activate)
     installation = installation.refreshed()
     if as_json:

@@ -59,7 +59,7 @@ class ModelFolder:
 
         try:
             unpickle = unpickling.anything if manifest.inputs else unpickling.ours
-            model = Model(manifest, unpickle(pickled))
+            model = Model(manifest, pipeline := unpickle(pickled))
             orders = [probe.order for probe in manifest.probes]
             scores = np.column_stack([model.score_alone(orders), model.look_alone(orders)])
         except Exception as error:
@@ -69,6 +69,11 @@ class ModelFolder:
         if scores.shape != saved.shape or not np.allclose(scores, saved, atol=1e-5):
             why = f"it no longer gives the scores that it gave with {manifest.libraries}"
             raise _refused(version, why)
+        if manifest.inputs and not manifest.inputs.types:
+            from app.ml.registry.own_inputs import with_truth_values
+
+            # Only now, because the probes were scored before this correction existed.
+            return Model(with_truth_values(manifest, pipeline), pipeline)
         return model
 
     def history(self, version: str) -> pl.DataFrame | None:
