@@ -4,6 +4,7 @@ import polars as pl
 
 from app.domain import times
 from app.errors import BadInput
+from app.files import questions
 from app.files.cells import share
 from app.files.numbers import as_fractions
 from app.files.sheet import name_rows
@@ -80,9 +81,15 @@ class BadRows:
         if table.options.skip_bad_rows and not self._bad.all():
             table.note(f"Skipped {self._bad.sum():,} of {len(table):,} rows. {described}")
             return ~self._bad
-        advice = "" if self._bad.all() else " To leave such rows out, use --skip-bad-rows."
         faults = [fault for found in self._found for fault in table.faults(*found)]
-        raise BadInput(described + advice, errors=faults)
+        for wrong, name, problem in self._found:
+            if problem == _MAY_BE_A_DURATION:
+                asked = table.asking(questions.DURATIONS, wrong, name)
+                raise BadInput(described, errors=faults, question=asked)
+        if self._bad.all():
+            raise BadInput(described, errors=faults)
+        advice = "To leave such rows out, use --skip-bad-rows."
+        raise BadInput(f"{described} {advice}", errors=faults, question=questions.SKIP_BAD_ROWS)
 
 
 def without_repeats(table: Table, orders: pl.DataFrame) -> pl.Series:

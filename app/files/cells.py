@@ -6,6 +6,7 @@ from typing import TypeVar
 import polars as pl
 
 from app.domain.text import category, tidy
+from app.files.questions import Question
 
 Rows = TypeVar("Rows", pl.Series, pl.DataFrame)
 
@@ -26,10 +27,11 @@ EXACT_WHOLE_NUMBERS = 2**53
 class Ambiguous(Exception):
     """The cell at `index` can be read in two ways, and so can the rest of its column."""
 
-    def __init__(self, index: int, problem: str) -> None:
+    def __init__(self, index: int, problem: str, question: Question | None = None) -> None:
         super().__init__(problem)
         self.index = index
         self.problem = problem
+        self.question = question
 
 
 def as_text(cells: pl.Series) -> pl.Series:

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from app.errors import BadInput
+from app.files import questions
 from app.files.options import FileOptions
 from app.files.sheet import (
     HEADER_WITHIN,
@@ -143,8 +144,9 @@ def _without_ragged_rows(
         if ragged.any() and not options.skip_bad_rows:
             raise BadInput(
                 f"There are {problem} cells than the header in "
-                f"{name_rows(sheet.rows.filter(ragged))}. {fix}, or "
-                "leave such rows out with --skip-bad-rows."
+                f"{name_rows(sheet.rows.filter(ragged))}. {fix}. "
+                "Or leave such rows out with --skip-bad-rows.",
+                question=questions.SKIP_BAD_ROWS,
             )
     return sheet.without(long | short, "more or fewer cells than the header")
 

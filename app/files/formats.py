@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from app.errors import BadInput
+from app.files import questions
 from app.files.delimited import read_delimited
 from app.files.options import FileOptions
 from app.files.parquet import read_parquet
@@ -47,19 +48,23 @@ def read_sheet(path: Path, options: FileOptions, max_rows: int) -> Sheet:
 
 
 def _read_text(path: Path, encoding: str) -> str:
-    advice = (
-        "Save it as CSV UTF-8, or name its encoding, such as --encoding cp1258 (Vietnamese "
-        "Windows), --encoding cp1252 or --encoding utf-16."
-    )
     try:
         text = path.read_text(encoding).removeprefix("\ufeff")
     except LookupError:
-        raise BadInput(f"There is no encoding called {encoding!r}. {advice}") from None
+        raise _wrong_encoding(f"There is no encoding called {encoding!r}") from None
     except UnicodeError as error:
         where = ""
         if isinstance(error, UnicodeDecodeError):
             where = f" (see line {len((error.object[: error.start] + b'.').splitlines())})"
-        raise BadInput(f"The file is not {encoding} text{where}. {advice}") from None
+        raise _wrong_encoding(f"The file is not {encoding} text{where}") from None
     if "\x00" in text[:8]:
-        raise BadInput(f"The file is not {encoding} text. {advice}")
+        raise _wrong_encoding(f"The file is not {encoding} text")
     return text
+
+
+def _wrong_encoding(cause: str) -> BadInput:
+    return BadInput(
+        f"{cause}. Save it as CSV UTF-8. Or name its encoding, such as --encoding cp1258 "
+        "(Vietnamese Windows), --encoding cp1252 or --encoding utf-16.",
+        question=questions.ENCODING,
+    )

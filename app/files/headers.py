@@ -8,6 +8,7 @@ import polars as pl
 
 from app.domain.text import field_name
 from app.errors import BadInput
+from app.files import questions
 from app.files.cells import as_text
 from app.files.sheet import OUR_NAMES
 
@@ -22,7 +23,7 @@ def name_columns(headers: Sequence[str], renames: Mapping[str, str]) -> list[str
         if field_name(header) not in own:
             raise BadInput.at(
                 "column",
-                f'--column {name}="{header}" names a header that the file does not have. '
+                f'the file has no header "{header}" to read as {name}. Check --column. '
                 + _listing(headers),
             )
         if ours.setdefault(field_name(header), field_name(name)) != field_name(name):
@@ -71,6 +72,7 @@ def missing_columns(missing: Sequence[str], headers: Sequence[str], advice: str 
         f"There is no column {', '.join(missing)}. {_listing(headers)} If it has another name, "
         f'say so: --column {missing[0]}="{example}". {advice}'.strip(),
         errors=[{"loc": [name], "msg": "this column is missing"} for name in missing],
+        question=questions.question("column", list(filter(None, spelt.values())), missing=missing),
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import polars as pl
 
+from app.files import questions
 from app.files.cells import Ambiguous, apply, first_index, sample_of
 from app.files.options import DecimalMark
 
@@ -40,6 +41,7 @@ def as_numbers(text: pl.Series, ask_mark: Callable[[bool], DecimalMark | None]) 
                 first_index(text.is_in(doubtful["cell"].implode())),
                 "may have a decimal mark or a thousands mark, and the column does not show which. "
                 "Say which mark is the decimal one, with --decimal point or --decimal comma",
+                questions.DECIMAL,
             )
     preferred = ("comma", "point") if mark == "comma" else ("point", "comma")
     values = readings.select(pl.coalesce(preferred)).to_series()

@@ -14,6 +14,7 @@ from app.files import cells, numbers, time_columns, time_layouts
 from app.files.formats import read_sheet
 from app.files.headers import by_name, missing_columns, name_columns, unused, usable
 from app.files.options import DateOrder, DecimalMark, FileOptions
+from app.files.questions import Question
 from app.files.records import read_records
 from app.files.sheet import Sheet, check_height, name_rows
 
@@ -197,11 +198,18 @@ class Table:
         if note not in self.notes:
             self.notes.append(note)
 
-    def refuse(self, wrong: pl.Series, name: str, problem: str) -> None:
+    def refuse(
+        self, wrong: pl.Series, name: str, problem: str, question: Question | None = None
+    ) -> None:
         if wrong.any():
-            raise BadInput(
-                self.describe(wrong, name, problem), errors=self.faults(wrong, name, problem)
-            )
+            asked = {"question": self.asking(question, wrong, name)} if question else {}
+            faults = self.faults(wrong, name, problem)
+            raise BadInput(self.describe(wrong, name, problem), errors=faults, **asked)
+
+    def asking(self, question: Question, wrong: pl.Series, name: str) -> Question:
+        """The question, about the first of these cells."""
+        example = self.quote(name, cells.first_index(wrong))
+        return question | {"column": self.header(name), "example": example}
 
     def describe(self, wrong: pl.Series, name: str, problem: str) -> str:
         first, header = cells.first_index(wrong), self.header(name)
@@ -258,9 +266,8 @@ class Table:
         try:
             yield
         except cells.Ambiguous as ambiguous:
-            self.refuse(
-                pl.int_range(len(self), eager=True) == ambiguous.index, name, ambiguous.problem
-            )
+            cell = pl.int_range(len(self), eager=True) == ambiguous.index
+            self.refuse(cell, name, ambiguous.problem, ambiguous.question)
 
 
 def _unknown_note(rows_by_column: Mapping[str, pl.Series], kind: str, example: str) -> str:

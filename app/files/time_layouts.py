@@ -8,6 +8,7 @@ import polars as pl
 
 from app.domain.times import HOUR, MINUTE
 from app.errors import BadInput
+from app.files import questions
 from app.files.cells import Ambiguous, first_index, sample_of
 from app.files.options import DateOrder
 
@@ -87,8 +88,9 @@ def date_order(columns: list[pl.Series], given: DateOrder | None) -> DateOrder |
     shown: DateOrder = "dmy" if dmy > mdy else "mdy"
     if given not in (None, shown):
         raise BadInput(
-            f"--date-order is {given}, but {max(dmy, mdy):,} of the file's dates can only be "
-            f"{shown}. Leave the option out."
+            f"{max(dmy, mdy):,} of the file's dates can only be {shown}, and not {given}. "
+            "Leave --date-order out.",
+            question=questions.question("date_order", [""]),
         )
     return shown
 
@@ -102,6 +104,7 @@ def order_without_evidence(text: pl.Series) -> DateOrder:
             first_index(differs),
             "may have the day or the month first, and the file's dates do not settle which. "
             "Say so with --date-order dmy or --date-order mdy",
+            questions.DATE_ORDER,
         )
     return "dmy"
 

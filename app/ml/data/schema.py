@@ -7,8 +7,10 @@ import polars as pl
 from pydantic import BaseModel
 
 from app.domain.text import category
+from app.ml.data.column_reasons import Why
 
 Kind: TypeAlias = Literal["number", "category", "time"]
+ReadAs: TypeAlias = Kind | Literal["event", "price"]
 
 CORE = ("order_id", "ordered_at", "promised_at", "delivered_at", "cancelled_at")
 DTYPES: dict[Kind, pl.DataType] = {
@@ -24,8 +26,17 @@ class Column(BaseModel, frozen=True):
     """How one column of a history was read. `read_as` is null when it was left out."""
 
     name: str
-    read_as: Kind | Literal["event", "price"] | None
+    read_as: ReadAs | None
     why: str
+    header: str = ""
+    """As the file spells it."""
+    code: str = ""
+    values: dict[str, str] = {}
+    """`why` as a key of `column_reasons.SENTENCES`, and the values for that sentence."""
+
+    @classmethod
+    def of(cls, name: str, read_as: ReadAs | None, why: Why) -> Self:
+        return cls(name=name, read_as=read_as, why=why.text(name), code=why.code, values=why.values)
 
 
 class Field(BaseModel, frozen=True):

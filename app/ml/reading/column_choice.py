@@ -7,6 +7,7 @@ import polars as pl
 
 from app.errors import BadInput
 from app.files.table import Table
+from app.ml.data.column_reasons import Why, because
 from app.ml.data.history import History
 from app.ml.data.schema import Column, Field
 from app.ml.reading.column_kinds import Verdict, infer_kind, read_field, words_of
@@ -22,11 +23,11 @@ class Wishes:
     like: Collection[str] | None = None
     """The fields that checkout sends, if the user has shown an order."""
 
-    def why_not(self, name: str) -> str | None:
+    def why_not(self, name: str) -> Why | None:
         if name in self.drop:
-            return "left out by --drop"
+            return because("dropped")
         if self.like is not None and name not in self.like:
-            return "the order given with --like does not have it"
+            return because("not_sent")
         return None
 
 
@@ -49,7 +50,7 @@ def choose_fields(
             verdicts[name] = Verdict(None, why)
         elif name in known:
             field, values[name] = known[name]
-            verdicts[name] = Verdict(field, "as in the current model")
+            verdicts[name] = Verdict(field, because("known"))
         else:
             verdicts[name] = infer_kind(table, name, as_category=name in wishes.categories)
             try:
@@ -59,7 +60,7 @@ def choose_fields(
                 # The owner of a file can correct it, but nobody can correct stored orders.
                 if not history.from_database:
                     raise
-                verdicts[name] = Verdict(None, "its values can be read in more than one way")
+                verdicts[name] = Verdict(None, because("ambiguous"))
 
     frame = history.frame.hstack(list(values.values()))
     leakage = LeakageCheck(replace(history, frame=frame))
@@ -67,11 +68,11 @@ def choose_fields(
         if candidate and name not in known:
             vouched_for = wishes.like is not None or name in wishes.categories
             if not values[name].count():
-                verdicts[name] = Verdict(None, "none of its values can be read")
+                verdicts[name] = Verdict(None, because("unreadable"))
             elif why := leakage.why(candidate, words_of(table, name), vouched_for=vouched_for):
                 verdicts[name] = Verdict(None, why)
             elif _is_rare(values[name]) and not vouched_for:
-                verdicts[name] = Verdict(None, f"too few orders have it: {values[name].count()}")
+                verdicts[name] = Verdict(None, because("rare", count=values[name].count()))
             elif candidate.kind == "category":
                 _note_similar_spellings(table, values[name])
     return replace(
@@ -79,7 +80,7 @@ def choose_fields(
         frame=frame.drop(name for name in values if verdicts[name].field is None),
         fields=[field for field, _ in verdicts.values() if field],
         columns=[
-            Column(name=name, read_as=field.kind if field else None, why=why)
+            Column.of(name, field.kind if field else None, why)
             for name, (field, why) in verdicts.items()
         ],
     )

@@ -12,6 +12,7 @@ from app.files.numbers import as_fractions, is_number
 from app.files.table import Table
 from app.files.time_columns import from_numbers
 from app.files.time_layouts import WRITTEN_TIME, tidy_times
+from app.ml.data.column_reasons import Why, because
 from app.ml.data.schema import Field, Kind
 from app.ml.reading import column_names as says
 
@@ -29,55 +30,55 @@ class Verdict(NamedTuple):
     """`field` is None for a column that is left out."""
 
     field: Field | None
-    why: str
+    why: Why
 
 
 def infer_kind(table: Table, name: str, *, as_category: bool = False) -> Verdict:
     """With `as_category`, only the column's values can keep it from being a category."""
     cells, words = _filled_cells(table, name), words_of(table, name)
     if cells.is_empty():
-        return Verdict(None, "it is empty")
+        return Verdict(None, because("empty"))
     if (
         name == "contact"
         or _holds_contacts(table, name)
         or (contact_kind(words) and not as_category)
     ):
-        return Verdict(None, "contact details, which are never learnt from or stored")
+        return Verdict(None, because("contact"))
     if len(cells) == len(table) and (cells == cells[0]).all():
-        return Verdict(None, "it is the same for every order")
+        return Verdict(None, because("constant"))
 
-    def read_as(kind: Kind, why: str, digits: int = 0) -> Verdict:
+    def read_as(kind: Kind, why: Why, digits: int = 0) -> Verdict:
         return Verdict(Field(name=name, kind=kind, digits=digits), why)
 
     sample = _sample(cells)
     if sample.is_empty():
-        return Verdict(None, "it holds only words for unknown")
+        return Verdict(None, because("only_unknown"))
     if as_category:
         if _mostly_distinct(cells):
-            return Verdict(None, "an identifier: nearly every order has its own")
-        why = f"{cells.n_unique():,} different values, by --category"
+            return Verdict(None, because("identifier"))
+        why = because("values", count=cells.n_unique())
         return read_as("category", why, _code_width(sample, words))
     if holds_times(table, name):
-        return read_as("time", "dates or times")
+        return read_as("time", because("times"))
     if digits := _code_width(sample, words):
         if not says.postcode(words) and _mostly_distinct(cells):
-            return Verdict(None, "an identifier: nearly every order has its own")
-        return read_as("category", f"a code of {digits} digits", digits)
+            return Verdict(None, because("identifier"))
+        return read_as("category", because("code", digits=digits), digits)
     if _holds_numbers(sample, words):
         if _counts_rows(cells, sample):
-            return Verdict(None, "an identifier: it numbers the rows")
+            return Verdict(None, because("row_number"))
         if _may_be_codes(cells, sample, words):
-            return read_as("number", f'numbers; if they are codes, use --category "{name}"')
-        return read_as("number", "numbers")
+            return read_as("number", because("numbers_or_codes"))
+        return read_as("number", because("numbers"))
     if share(sample.str.contains(r"^[\[{].*[\]}]$")) > 0.5:
-        return Verdict(None, "it holds lists or objects, not single values")
+        return Verdict(None, because("nested"))
     if share(sample.str.contains(_TIME_OF_DAY)) > 0.5 and cells.n_unique() > _MOST_SLOTS:
-        return Verdict(None, "times without a date")
+        return Verdict(None, because("times_of_day"))
     if _is_free_text(cells, sample, words):
-        return Verdict(None, "free text")
+        return Verdict(None, because("free_text"))
     if _mostly_distinct(cells) and not says.postcode(words):
-        return Verdict(None, "an identifier: nearly every order has its own")
-    return read_as("category", f"{cells.n_unique():,} different values")
+        return Verdict(None, because("identifier"))
+    return read_as("category", because("values", count=cells.n_unique()))
 
 
 def _holds_contacts(table: Table, name: str) -> bool:

@@ -26,16 +26,19 @@ _AFTERWARDS = (
     r"|failed|failure|refund(?:ed)?|compensation|complaints?|attempts?|reviews?|rating|feedback"
     r"|stars|csat|nps|outcome|y (?:true|pred|score)|trang thai|tinh trang|danh gia|hoan tien"
     r"|khieu nai|boi thuong|ket qua|ly do|(?:giao|phut|ngay|gio) tre|so lan giao)\b"
-    r"|^(?:alert|threshold|held back|control|model version|policy version)$"
+    # The columns that our own export adds to an order.
+    r"|^(?:alert|threshold|held back|control|model version|policy version|decided at|short notice"
+    r"|waiting|checkout probability|call result|moved at customer request)$"
 )
 _FINAL_STATE = (
     r"\b(?:last|latest|final|updated?|modified|cancell?(?:ed|ation)?|cap nhat|cuoi|huy)\b"
+    r"|^decided at$"
 )
 # These words may name a step of the delivery, or only say what is sent, and where or how.
 _SENT = r"\b(?:picked|shipped|dispatched|delivered)\b"
 _BEFOREHAND = (
     r"\b(?:avg|average|mean|median|rate|ratio|share|past|prior|prev(?:ious)?|historic(?:al)?"
-    r"|recent|last \d+|\d+ ?(?:d|days)|checkout|max|allowed|trung binh|ty le)\b"
+    r"|recent|last \d+|\d+ ?(?:d|days)|checkout(?! probability$)|max|allowed|trung binh|ty le)\b"
     r"|\b(?:seller|shop|store|merchant|restaurant|product|carrier|courier|driver|rider|hub)"
     r" (?:rating|review)"
     r"|\b(?:customer|member(?:ship)?|loyalty|account|vip|stock|traffic|weather) status"

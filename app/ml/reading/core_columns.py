@@ -11,6 +11,7 @@ from app.files.bad_rows import AHEAD_OF_THE_CLOCK, BadRows
 from app.files.cells import as_labels
 from app.files.table import NOT_A_LABEL, Table
 from app.files.time_columns import TimeColumn
+from app.ml.data.column_reasons import because
 from app.ml.data.history import History
 from app.ml.data.schema import CORE, Column
 
@@ -19,13 +20,6 @@ NOT_FIELDS = (*CORE, "is_late", *PRICES)
 _ENDS = ("delivered_at", "cancelled_at")
 _UNITS = {"minutes": MINUTE, "hours": HOUR, "days": DAY}
 _LONGEST_DURATION = 3650 * DAY
-_ROLES = {
-    "order_id": "it names the order",
-    "ordered_at": "when the order was placed",
-    "promised_at": "the promise",
-    "delivered_at": "the outcome: when it was delivered",
-    "cancelled_at": "the outcome: when it was cancelled",
-}
 
 
 @dataclass(frozen=True)
@@ -135,18 +129,16 @@ def made_up_ids(table: Table) -> pl.Series:
 
 def report_on_core(history: History, *, by_times: bool) -> list[Column]:
     """How each of `NOT_FIELDS` is read."""
-    roles = dict(_ROLES)
-    if history.date_promises:
-        roles["promised_at"] += ": a date, to the end of its day"
-    label = "the times say which orders were late" if by_times else "the outcome"
-    price = "the order's own price: it counts in costs, and no model learns from it"
+    promise = "promised_date" if history.date_promises else "promised_at"
     return [
-        *(
-            Column(name=name, read_as=None if name == "order_id" else "time", why=why)
-            for name, why in roles.items()
-        ),
-        Column(name="is_late", read_as=None if by_times else "category", why=label),
-        *(Column(name=name, read_as="price", why=price) for name in PRICES),
+        Column.of("order_id", None, because("order_id")),
+        Column.of("ordered_at", "time", because("ordered_at")),
+        Column.of("promised_at", "time", because(promise)),
+        *(Column.of(name, "time", because(name)) for name in _ENDS),
+        Column.of("is_late", None, because("is_late_unused"))
+        if by_times
+        else Column.of("is_late", "category", because("is_late")),
+        *(Column.of(name, "price", because("price")) for name in PRICES),
     ]
 
 

@@ -14,6 +14,7 @@ from app.errors import BadInput
 from app.files.bad_rows import BadRows
 from app.files.options import FileOptions
 from app.files.table import Table
+from app.ml.data.column_reasons import because
 from app.ml.data.history import History
 from app.ml.data.schema import CORE, Column, Field
 from app.ml.reading.column_choice import Wishes, choose_fields
@@ -48,17 +49,12 @@ def read_history(
         if name in report or name in wishes.drop:
             continue
         if differing.get(name, 0) > _SHARE_OF_SLIPS * len(rows):
-            why = (
-                f"it differs between the rows of {differing.pop(name):,} orders; to use it, give "
-                "one value for the whole order, such as the total"
-            )
-            report[name] = Column(name=name, read_as=None, why=why)
+            report[name] = Column.of(name, None, because("per_item", count=differing.pop(name)))
         elif name not in (*(wishes.like or ()), *wishes.categories) and (
             (found := events_in(rows, name, history)) is not None
         ):
             events.append(found)
-            why = f"filled in after checkout, so it is the tracking event {found['event'][0]}"
-            report[name] = Column(name=name, read_as="event", why=why)
+            report[name] = Column.of(name, "event", because("event", event=found["event"][0]))
     history = choose_fields(history, rows, [n for n in table.names if n not in report], wishes)
     if like is None:
         refuse_leaking_pairs(history, {f.name: words_of(rows, f.name) for f in history.fields})
@@ -69,7 +65,7 @@ def read_history(
         history,
         frame=history.frame.sort("ordered_at", maintain_order=True),
         events=pl.concat(events),
-        columns=[report[name] for name in table.names],
+        columns=[report[n].model_copy(update={"header": table.header(n)}) for n in table.names],
         notes=list(table.notes),
     )
 

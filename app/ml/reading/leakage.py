@@ -8,6 +8,7 @@ import polars as pl
 from app.domain.times import DAY, HOUR, MINUTE, SECOND
 from app.files import zones
 from app.files.cells import sample_of, share
+from app.ml.data.column_reasons import Why, because
 from app.ml.data.history import History
 from app.ml.data.schema import Field
 from app.ml.reading import column_names as says
@@ -16,11 +17,13 @@ _NEARLY_ALL = 0.98
 _PERFECT_AUC = 0.99
 _ENOUGH = 10
 MOST_ORDERS = 50_000
-_IF_SENT = "if checkout sends it, show that with --like"
 
 
 class LeakageCheck:
-    """Compares each field of a history with its outcomes."""
+    """Compares each field of a history with its outcomes.
+
+    The methods that look for evidence return a key of `column_reasons.SENTENCES`, or None.
+    """
 
     def __init__(self, history: History) -> None:
         orders = history.frame.with_columns(_late=history.labels(), _withdrawn=history.withdrawn())
@@ -31,38 +34,38 @@ class LeakageCheck:
         self._undelivered = self._due["delivered_at"].is_null() & history.has("delivered_at")
         self._timezone = history.timezone
 
-    def why(self, field: Field, words: str, *, vouched_for: bool) -> str | None:
+    def why(self, field: Field, words: str, *, vouched_for: bool) -> Why | None:
         """Why the field must be left out, if it must.
 
         If the user has vouched for it, only evidence in the data counts, and its name does not.
         """
         if evidence := self._by_blanks(field.name) or self._by_content(field, words):
-            return f"it gives the outcome away: {evidence}"
+            return because(evidence)
         if vouched_for:
             return None
         values = self._all[field.name]
         if field.kind == "time":
             is_after = comes_after_checkout(self._all, values, words)
-            return f"its times fall after checkout; {_IF_SENT}" if is_after else None
+            return because("later_times") if is_after else None
         is_flag = values.drop_nulls().n_unique() <= 2
         if says.afterwards(words) and (is_flag or not says.what_is_sent(words)):
-            return f"by its name, it is filled in after checkout; {_IF_SENT} or --category"
+            return because("later_by_name")
         return None
 
     def _by_blanks(self, name: str) -> str | None:
         blank = self._due[name].is_null()
         if _implies(self._undelivered, blank) and _implies(~self._undelivered, ~blank, 0.5):
-            return "it is blank until an order is delivered"
-        for these, said in ((blank, "blank"), (~blank, "filled in")):
+            return "blank_until_delivered"
+        for these, said in ((blank, "blank"), (~blank, "filled")):
             if self._only_when_late(these):
-                return f"it is {said} only for late orders"
+                return f"{said}_only_if_late"
             if _implies(self._late, these) and _implies(~self._late, ~these, 0.8):
-                return f"it is {said} for every late order"
-        for these, said in ((blank, "blank"), (~blank, "filled in")):
+                return f"{said}_if_late"
+        for these, said in ((blank, "blank"), (~blank, "filled")):
             if self._only_when_on_time(these):
-                return f"it is {said} only for orders that were on time"
+                return f"{said}_only_if_on_time"
         if _implies(self._all[name].is_not_null(), self._all["_withdrawn"], 0.8):
-            return "it is filled in when an order is cancelled"
+            return "filled_if_cancelled"
         return None
 
     def _by_content(self, field: Field, words: str) -> str | None:
@@ -79,17 +82,17 @@ class LeakageCheck:
         ):
             return why
         if separates(values, self._late):
-            return "it alone tells which orders were late"
+            return "tells_late"
         if values.count() and self._only_when_late(
             (values != values.drop_nulls().mode().min()).fill_null(False)
         ):
-            return "it has one value, except on late orders"
+            return "varies_only_if_late"
         if (
             field.kind == "category"
             and values.n_unique() <= 20
             and separates(values, self._undelivered)
         ):
-            return "it tells which orders were delivered"
+            return "tells_delivered"
         return None
 
     def _only_when_late(self, these: pl.Series) -> bool:
@@ -106,9 +109,9 @@ class LeakageCheck:
         for said, actual in self._durations:
             gap = (values - actual).abs()
             if gap.count() >= 2 * _ENOUGH and share(gap <= 0.5) >= _NEARLY_ALL:
-                return f"it is {said}"
+                return said
         if self._beyond_the_promise(values) > (0.6 if says.duration(words) else _NEARLY_ALL):
-            return "it follows the time that delivery took"
+            return "follows_time_taken"
         return None
 
     @cached_property
@@ -120,8 +123,8 @@ class LeakageCheck:
 
         found = []
         for start, said in (
-            ("ordered_at", "the time that delivery took"),
-            ("promised_at", "the delay"),
+            ("ordered_at", "time_taken"),
+            ("promised_at", "delay"),
         ):
             elapsed = self._due["delivered_at"] - self._due[start]
             exact = [elapsed / unit for unit in (SECOND, MINUTE, HOUR, DAY)]
@@ -154,10 +157,10 @@ class LeakageCheck:
     def _by_times(self, values: pl.Series) -> str | None:
         since_delivery = values - self._due["delivered_at"]
         if since_delivery.count() >= _ENOUGH and share(since_delivery.abs() <= MINUTE) > 0.5:
-            return "it is the time of delivery"
+            return "time_of_delivery"
         after_checkout = share(values > self._due["ordered_at"]) > 0.5
         if after_checkout and separates(values - self._due["promised_at"], self._late):
-            return "beside the promise, it alone tells which orders were late"
+            return "tells_beside_promise"
         return None
 
 

@@ -7,6 +7,7 @@ import polars as pl
 
 from app.errors import BadInput
 from app.files.cells import sample_of
+from app.files.questions import question
 from app.ml.data.history import History
 from app.ml.data.plain import Floats
 from app.ml.reading import column_names as says
@@ -67,6 +68,8 @@ def _refusal(a: str, b: str, words: Mapping[str, str]) -> BadInput:
     likely = f', probably --drop "{suspects[0]}"' if len(suspects) == 1 else ""
     return BadInput(
         f"{a} and {b} together give the outcome away: comparing them tells which orders were "
-        f"late. Use --drop on the one that is filled in after checkout{likely}. If checkout "
-        "really sends both, show that with --like."
+        "late. One of them must be filled in after checkout. "
+        f"Leave that one out with --drop{likely}. "
+        "If checkout really sends both, show that with --like.",
+        question=question("drop", list(dict.fromkeys([*suspects, a, b]))),
     )

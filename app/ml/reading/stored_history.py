@@ -11,6 +11,7 @@ from app.domain.times import Instant
 from app.files.options import FileOptions
 from app.files.sheet import Sheet, numbered
 from app.files.table import Table
+from app.ml.data.column_reasons import Why, because
 from app.ml.data.history import History
 from app.ml.data.schema import CORE, Column, Field
 from app.ml.reading.column_choice import Wishes, choose_fields
@@ -71,7 +72,7 @@ def history_from_stored(
         columns=[
             *(column for column in report_on_core(history, by_times=True) if column.name in CORE),
             *history.columns,
-            *(Column(name=name, read_as=None, why=unusable[name]) for name in listed),
+            *(Column.of(name, None, unusable[name]) for name in listed),
         ],
         notes=[f"{unlisted:,} more fields, which still fewer orders carry, are left out."]
         if unlisted
@@ -79,16 +80,13 @@ def history_from_stored(
     )
 
 
-def _not_always_sent(names: list[str], stored: StoredFields, latest: pl.Series) -> dict[str, str]:
+def _not_always_sent(names: list[str], stored: StoredFields, latest: pl.Series) -> dict[str, Why]:
     """Checkout must send each of a model's fields, so one that it often omits cannot be used."""
     common, recent = set(stored.common()), StoredFields(latest).counts
     reasons = {}
     for name in names:
         if name not in common:
-            reasons[name] = f"too few orders have it: {stored.counts[name]:,}"
+            reasons[name] = because("rare", count=stored.counts[name])
         elif recent[name] < _RECENTLY_SENT * len(latest):
-            reasons[name] = (
-                f"only {recent[name]} of the last {len(latest)} orders have it; "
-                "send it with every order, as null where it is unknown"
-            )
+            reasons[name] = because("often_omitted", count=recent[name], orders=len(latest))
     return reasons

@@ -4,13 +4,16 @@ from pathlib import Path
 
 import polars as pl
 
+from app.domain.costs import PRICES
 from app.domain.period import Period
 from app.files.export import Format, write_table
+from app.ml.data.schema import CORE
 from app.ml.reading.stored_json import StoredFields
 from app.services.evaluation import report
 from app.services.shared.installation import Installation
 
 _TIME = pl.Datetime("us", "UTC")
+_SHARES = ("late_probability", "checkout_probability", "threshold")
 _OTHERS = "other_fields"
 
 
@@ -31,7 +34,7 @@ def export_orders(
         *(pl.col(f"_{name}").cast(_TIME).alias(name) for name in ("delivered_at", "cancelled_at")),
         pl.col("moved_by_customer_at").is_not_null().alias("moved_at_customer_request"),
         "late_probability",
-        pl.col("y_pred").alias("alert"),
+        "alert",
         "threshold",
         "held_back",
         "model_version",
@@ -39,13 +42,17 @@ def export_orders(
         is_late="y_true",
         call_attempts="attempts",
         call_result="result",
-    )
+        decided_at=pl.col("final_at").cast(_TIME),
+        short_notice="short_notice",
+        waiting="waiting",
+        checkout_probability="checkout_probability",
+    ).hstack(frame.select(PRICES))
     stored = StoredFields(frame["fields"])
     own = stored.as_text(set(stored.common()) - set(rows.columns) - {_OTHERS})
     rows = rows.with_columns(_as_sent(cells).alias(name) for name, cells in own.items())
-    if (others := stored.others_as_json(rows.columns)) is not None:
+    if (others := stored.others_as_json({*own, *CORE})) is not None:
         rows = rows.with_columns(others.alias(_OTHERS))
-    write_table(rows, out, file_format, zone, shares=("late_probability", "threshold"))
+    write_table(rows, out, file_format, zone, shares=_SHARES)
 
 
 def _as_sent(cells: pl.Series) -> pl.Series:
