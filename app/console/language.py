@@ -5,7 +5,7 @@ from functools import cache
 from gettext import GNUTranslations, NullTranslations
 from io import BytesIO
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 Language: TypeAlias = Literal["en", "vi"]
 
@@ -43,5 +43,10 @@ def translations(language: Language) -> NullTranslations:
     return GNUTranslations(BytesIO(compiled.getvalue()))
 
 
-def translated(table: Mapping[str, str], language: Language) -> dict[str, str]:
-    return {code: translations(language).gettext(words) for code, words in table.items()}
+def translated(table: Mapping[str, Any], language: Language) -> dict[str, Any]:
+    """A table may hold other tables."""
+    gettext = translations(language).gettext
+    return {
+        code: gettext(words) if isinstance(words, str) else translated(words, language)
+        for code, words in table.items()
+    }

@@ -1,14 +1,15 @@
 """Filling templates."""
 
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from app.console import charts, words
+from app.console import charts, choices, policy_form, words
 from app.console.formats import Formats
 from app.console.language import NAMES, Language, translated, translations
+from app.console.questions import without_options
 from app.domain import times
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -28,7 +29,7 @@ def _environment(language: Language) -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        extensions=["jinja2.ext.i18n"],
+        extensions=["jinja2.ext.i18n", "jinja2.ext.do"],
     )
     catalogue = translations(language)
     environment.install_gettext_translations(catalogue, newstyle=True)  # type: ignore[attr-defined]
@@ -39,6 +40,13 @@ def _environment(language: Language) -> Environment:
     }
     environment.globals |= {
         "LANGUAGES": NAMES,
+        "WEEKDAYS": choices.weekdays(language),
+        "countries": partial(choices.countries, language),
+        "time_zones": choices.time_zones,
+        "IN_PERCENT": policy_form.IN_PERCENT,
+        "in_largest_unit": policy_form.in_largest_unit,
+        "unit_of_time": partial(choices.unit_of_time, language),
+        "without_options": without_options,
         "Axis": charts.Axis,
         "line": charts.line,
         "figures": charts.figures,

@@ -10,6 +10,7 @@ from starlette.requests import ClientDisconnect
 
 from app.api.problems import as_ours
 from app.console import protection, words
+from app.console.questions import without_options
 from app.console.visit import Visit
 from app.console.words.settings import FAILURES
 from app.errors import LatecallError, Unauthenticated
@@ -59,7 +60,7 @@ def _failure(visit: Visit, cause: Exception) -> Response:
         return visit.go("sign-in", next=is_page and visit.here())
     if error.status == 500:
         log.error("unexpected error", exc_info=cause)
-    title, advice = FAILURES.get(error.status, FAILURES[500])
+    title, advice = FAILURES.get(error.slug) or FAILURES.get(error.status, FAILURES[500])
     at_fault = fields_at_fault(error)
     rules = [name for name in at_fault if name in words.TABLES["RULES"]]
     # The services' own words are kept only where ours say less.
@@ -70,5 +71,5 @@ def _failure(visit: Visit, cause: Exception) -> Response:
         title=title,
         advice=error.detail if isinstance(error, protection.Forged) else advice,
         rules=rules,
-        detail=error.detail if says_more else None,
+        detail=without_options(error.detail) if says_more else None,
     )

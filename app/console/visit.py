@@ -15,13 +15,14 @@ from app.console.protection import HOME, cookie
 from app.console.rendering import render
 from app.domain.access import Caller, Role
 from app.services.admin import access
+from app.services.shared.installation import Installation
 
 
 class Visit:
     def __init__(self, request: Request) -> None:
         self.request = request
         self.runtime: Runtime = request.app.state.runtime
-        self.installation = self.runtime.live.latest
+        self.installation: Installation = self.runtime.live.latest
         self.language = choose(
             request.query_params.get("lang"),
             cookie(request, protection.LANGUAGE),

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self, cast
 
 import phonenumbers
 import polars as pl
+from babel.numbers import is_currency
 from pydantic import AfterValidator, ConfigDict, Discriminator, Field, Tag, ValidationError
 
 from app.domain.costs import PRICES, Costs, Probability
@@ -28,6 +29,12 @@ def _known_country(code: str) -> str:
     if code.upper() not in phonenumbers.SUPPORTED_REGIONS:
         raise ValueError("must be a country's two letters, such as VN")
     return code.upper()
+
+
+def _currency_code(written: Any) -> str:
+    if not is_currency(code := str(written).strip().upper()):
+        raise BadInput.at("currency", "must be a currency's three letters, such as VND or USD")
+    return code
 
 
 class Policy(Costs):
@@ -98,8 +105,12 @@ class Policy(Costs):
         ]
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
+        """Only a new currency must be a known code, because stored policies may hold any text."""
+        values = self.model_dump() | dict(changes)
+        if values["currency"] != self.currency:
+            values["currency"] = _currency_code(values["currency"])
         try:
-            return self.model_validate(self.model_dump() | dict(changes))
+            return self.model_validate(values)
         except ValidationError as error:
             # Only the rule that ties the two prices together belongs to no one field.
             faults = [

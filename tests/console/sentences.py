@@ -14,7 +14,9 @@ _METHODS = [("**.py", "python"), ("**.html", "jinja2.ext:babel_extract")]
 
 def sentences():
     folder = Path(app.console.__file__).parent
-    marked = extract_from_dir(folder, _METHODS, {"**.html": {"silent": "false"}})
+    marked = extract_from_dir(
+        folder, _METHODS, {"**.html": {"silent": "false", "extensions": "jinja2.ext.do"}}
+    )
     from_services = (
         *reasons.SENTENCES.values(),
         *health.SENTENCES.values(),

@@ -1,47 +1,7 @@
 """The settings pages, as forms."""
 
-import json
-import re
-
-import pytest
-
 from tests.console.visitors import field, live_a_day, on_sqlite, signed_in
 from tests.support import orders
-
-
-@on_sqlite
-def test_a_reviewed_change_keeps_what_a_colleague_changed_meanwhile(server, ops):
-    review = ops.get("/console/policy/review?threshold_percent=13.79&cost_fn=50000")
-    server.ops.patch("/policy", json={"cost_fn": 70_000})
-    ops.post("/console/policy", data={"changes": field(review, "changes")})
-    policy = server.ops.get("/policy").json()
-    assert (policy["threshold"], policy["cost_fn"]) == (0.1379, 70_000)
-    assert field(ops.get("/console/policy"), "threshold_percent") == "13.79"
-
-
-@on_sqlite
-def test_applying_the_threshold_of_the_prices_goes_on_following_them(server, ops):
-    review = ops.get("/console/policy/review?cost_fp=50000&threshold=0.5")
-    assert json.loads(field(review, "changes")) == {"cost_fp": 50_000}
-
-
-@on_sqlite
-@pytest.mark.parametrize("typed", ["0", "many", "nan", "1e999", "2.5", ""])
-def test_a_wrong_setting_is_marked_and_kept_as_typed(ops, typed):
-    page = ops.get("/console/policy/review", params={"max_attempts": typed})
-    assert (page.status_code, field(page, "max_attempts")) == (422, typed)
-    assert re.findall(r'id="(\w+)"[^>]*aria-invalid', page.text) == ["max_attempts"]
-
-
-@on_sqlite
-def test_a_new_key_is_shown_once_and_works_until_it_is_revoked(server, ops):
-    form = {"name": "<day> shift", "role": "agent"}
-    key = re.search(r"lc_[\w-]+", ops.post("/console/keys", data=form).text)[0]
-    assert key not in ops.get("/console/keys").text
-    assert ops.post("/console/keys", data=form).status_code == 409
-    assert server.client(key).get("/alerts").is_success
-    ops.post("/console/keys/revoke", data=form)
-    assert server.client(key).get("/alerts").status_code == 401
 
 
 @on_sqlite

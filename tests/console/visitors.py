@@ -56,6 +56,19 @@ def assert_usable(page):
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), page.url
 
 
+def assert_nothing_out_of_sight(page):
+    """No table has to be scrolled sideways."""
+    hidden = "(tables) => tables.map((table) => table.scrollWidth - table.clientWidth)"
+    assert set(page.locator(".scroll").evaluate_all(hidden)) == {0}
+
+
+def click(page, name):
+    """A button or a link that leads to another page."""
+    found = page.get_by_role("button", name=name).or_(page.get_by_role("link", name=name))
+    with page.expect_navigation():
+        found.click()
+
+
 def press(page, key):
     with page.expect_navigation():
         page.keyboard.press(key)

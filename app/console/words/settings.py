@@ -15,16 +15,23 @@ POLICY = {
     "retry_minutes": N_("Minutes before trying again"),
     "max_attempts": N_("Most attempts"),
     "contact_retention_days": N_("Days to keep contact details"),
-    "notice_minutes": N_("Notice, in minutes"),
+    "notice_minutes": N_("Notice"),
     "calling_hours": N_("Calling hours"),
     "country": N_("Country of phone numbers"),
     "shadow": N_("Shadow"),
 }
+UNSET = {
+    "threshold": N_("From the prices"),
+    "daily_capacity": N_("No limit"),
+    "calling_hours": N_("Always"),
+    "country": N_("By the time zone"),
+}
+UNITS = {"minutes": N_("minutes"), "hours": N_("hours"), "days": N_("days")}
 RULES = {
     "cost_fp": N_("An agent's time and a worried customer. Zero or more."),
     "cost_fn": N_("Must be more than a late order with a warning costs."),
     "cost_tp": N_("What is still lost after the call. Zero or more."),
-    "currency": N_("A code such as VND or USD."),
+    "currency": N_("A three-letter code such as VND or USD."),
     "threshold": N_("From 0 to 100. Leave it empty to follow the prices."),
     "daily_capacity": N_("A whole number. Leave it empty for no limit."),
     "control_share": N_("From 0 to 100: alerts left alone, to measure what alerts change."),
@@ -33,6 +40,16 @@ RULES = {
     "retry_minutes": N_("From 0 to 10,080."),
     "max_attempts": N_("A whole number from 1 to 100."),
     "contact_retention_days": N_("From 0 to 3,650, counted from the outcome."),
+    "notice_minutes": N_(
+        "How long before the promise a customer must be warned: more than 0, and at most 366 days. "
+        "Leave it empty to decide at checkout."
+    ),
+    "calling_hours": N_(
+        "Give both times for each open day, and leave a closed day empty. With every day empty, "
+        "calls are made at any time."
+    ),
+    "country": N_("For numbers that are written without a country code."),
+    "shadow": N_("While it is on, orders are decided and judged, but nobody is called."),
     "url": N_("Give a full http or https address that is not link-local."),
     "events": N_("Choose at least one event."),
 }
@@ -53,12 +70,13 @@ DONE = {
     "revoked": N_("The key is revoked, and everyone who used it is signed out."),
     "unsubscribed": N_("The webhook is deleted."),
 }
-FAILURES = {
+FAILURES: dict[int | str, tuple[str, str]] = {
     403: (N_("This is not open to you"), N_("Your key's role does not include this page.")),
     404: (N_("Nothing is here"), N_("Check the address, or search for the order.")),
     409: (N_("That cannot be done now"), N_("Nothing was changed.")),
     413: (N_("That is too large"), N_("Choose a smaller file or a shorter period.")),
     422: (N_("Something needs correcting"), N_("Nothing was changed.")),
     503: (N_("The service is busy or away"), N_("Nothing was recorded. Try again in a moment.")),
+    "no-model": (N_("No model is active"), N_("Train or activate one on the Models page.")),
     500: (N_("Something went wrong"), N_("Try again. The server's log has the cause.")),
 }

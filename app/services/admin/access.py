@@ -7,6 +7,7 @@ from pydantic import TypeAdapter, ValidationError
 from app.domain import times
 from app.domain.access import Caller, Role, fingerprint
 from app.domain.text import Name
+from app.domain.times import Instant
 from app.errors import BadInput, Conflict, NotFound, Unauthenticated
 from app.services.shared.installation import ADMIN, Installation, SharedState
 from app.store import keys
@@ -52,9 +53,25 @@ def list_keys(database: Database) -> list[Key]:
 
 
 def revoke_key(database: Database, name: str) -> None:
+    """Even the only ops key, because whoever can run this command can also make a new one."""
     with database.write() as connection:
         if not keys.remove(connection, name):
             raise NotFound(f"There is no key named {name!r}. `latecall keys list` shows them.")
+
+
+def revoke_listed_key(installation: Installation, name: str, created_at: Instant | None) -> None:
+    """Revokes the key that a page has listed, and never a newer key with the same name."""
+    with installation.database.write() as connection:
+        found = {key.name: key for key in keys.listing(connection)}
+        key = found.pop(name, None)
+        if key is None or created_at not in (None, key.created_at):
+            raise NotFound(f"The key named {name!r} has already been revoked.")
+        other_roles = {other.role for other in found.values()}
+        if key.role is Role.OPS and not (
+            Role.OPS in other_roles or installation.settings.admin_key
+        ):
+            raise Conflict("This is the only ops key. Make another one first.")
+        keys.remove(connection, name)
 
 
 def sign_in(installation: Installation, key: str) -> str:

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from app.domain import times
 from app.domain.policy import Policy
 from app.domain.times import Timestamp
+from app.errors import Conflict
 from app.store import periods, policies
 from app.store.engine.database import Database
 from app.store.policies import PolicyVersion
@@ -30,9 +31,14 @@ class PolicyEntry(BaseModel):
     policy: Policy
 
 
-def change(database: Database, changes: Mapping[str, Any], *, by: str) -> None:
+def change(
+    database: Database, changes: Mapping[str, Any], *, by: str, expecting: Policy | None = None
+) -> None:
+    """`expecting` is the policy that the change was reviewed against, which must still hold."""
     with database.write() as connection:
         old = policies.latest(connection)
+        if expecting is not None and old.policy not in (expecting, expecting.changed(changes)):
+            raise Conflict("The policy has changed since this change was reviewed.")
         new = old.policy.changed(changes)
         # Confirming the defaults is a decision too: a first training must not overrule it.
         if new != old.policy or (changes and _is_unset(old)):

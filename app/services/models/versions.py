@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from app.domain import times
 from app.domain.times import Timestamp
 from app.errors import LatecallError, ModelRefused, NotFound
+from app.ml.registry.manifest import Manifest
 from app.services.admin import policy
 from app.services.checkout.intake import Intake
 from app.services.outcomes import history_import
@@ -55,6 +56,14 @@ def summary(installation: Installation, version: str) -> ModelSummary:
         saving=validation and validation.rows["model"].saving,
         roc_auc=validation and validation.roc_auc,
     )
+
+
+def active_manifest(installation: Installation) -> Manifest | None:
+    """None if no model is active, or if its manifest cannot be read."""
+    try:
+        return installation.models.manifest(installation.state.model_version or "")
+    except (NotFound, ModelRefused):
+        return None
 
 
 def resolve(installation: Installation, name: str) -> str:
