@@ -14,7 +14,7 @@ from app.api import logs, problems
 from app.api.express import Express
 from app.api.guards import BodyGuard
 from app.api.openapi import describe
-from app.api.routes import alerts, evaluate, events, health, operations, orders, predict
+from app.api.routes import alerts, evaluate, events, health, operations, orders, predict, webhooks
 from app.bootstrap import Runtime
 from app.console import mounting
 from app.settings import Settings
@@ -51,7 +51,7 @@ def create_api(runtime: Runtime) -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
     )
     api.state.runtime = runtime
-    for module in (predict, evaluate, alerts, orders, events, operations, health):
+    for module in (predict, evaluate, alerts, orders, events, operations, webhooks, health):
         api.include_router(module.router)
     mounting.install(api)
     problems.install(api)

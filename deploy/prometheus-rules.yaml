@@ -3,11 +3,17 @@
 groups:
   - name: latecall
     rules:
+      # With every replica down there are no samples, so no other rule can fire.
+      - alert: LatecallDown
+        expr: absent(latecall_database_up)
+        for: 1m
+        annotations:
+          summary: No replica answers Prometheus.
       - alert: LatecallDatabaseDown
         expr: min(latecall_database_up) == 0
         for: 1m
         annotations:
-          summary: Checkout gets 503 until the database is back.
+          summary: Checkout gets 503 until the database takes writes again.
       - alert: LatecallFailing
         expr: max(latecall_health{state="failing"}) == 1
         for: 10m

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import Literal, TypeAlias
 
-from app.domain.times import DAY, HOUR, SECOND, Instant
+from app.domain.times import DAY, HOUR, SECOND, Instant, Timestamp
 
 Topic: TypeAlias = Literal["alert.created", "alert.updated", "health.changed"]
+Status: TypeAlias = Literal["untried", "ok", "failing", "stopped"]
 
 GIVE_UP_AFTER = 3 * DAY
 LONGEST_PAUSE = HOUR
@@ -26,6 +27,26 @@ class Webhook:
     active: bool = True
     paused_until: Instant = 0
     last_error: str | None = None
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """One attempt to send a message. It succeeded if it has no `error`."""
+
+    message_id: str
+    topic: str
+    at: Timestamp
+    status_code: int | None
+    error: str | None
+
+
+def status_of(webhook: Webhook, latest: Delivery | None, *, has_retries: bool) -> Status:
+    """A success does not hide another message that is still failing."""
+    if not webhook.active:
+        return "stopped"
+    if has_retries or (latest and latest.error):
+        return "failing"
+    return "ok" if latest else "untried"
 
 
 def back_off(failures: int) -> int:

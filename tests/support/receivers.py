@@ -13,7 +13,7 @@ DRIBBLE = "an answer that comes a byte at a time, and never ends"
 class Receiver:
     """`answer` gives the status and headers for the nth request, or else DRIBBLE."""
 
-    def __init__(self, answer=lambda n: (204, {}), port=0):
+    def __init__(self, answer=lambda n: (204, {}), port=0, tls=None):
         self.requests = requests = []
         self.arrivals = arrivals = []
         self._closed = closed = Event()
@@ -50,7 +50,10 @@ class Receiver:
                 pass
 
         self._server = ThreadingHTTPServer(("127.0.0.1", port), Handler)
-        self.url = f"http://127.0.0.1:{self._server.server_port}/hook"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.port = self._server.server_port
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}/hook"
         Thread(target=self._server.serve_forever, args=[0.05], daemon=True).start()
 
     @property

@@ -30,9 +30,10 @@ def publish(
     messages = []
     for subject in subjects if listeners else ():
         data = _ALERT.dump_python(subject, mode="json") if isinstance(subject, Alert) else subject
-        body = orjson.dumps({"type": topic, "timestamp": times.to_text(now), "data": data}).decode()
-        messages += [
-            Message(f"msg_{now:x}{token_hex(8)}", listener, now, now, 0, body)
-            for listener in listeners
-        ]
+        messages += compose(listeners, topic, data, now)
     webhooks.enqueue(connection, messages)
+
+
+def compose(webhook_ids: Sequence[str], topic: str, data: Any, now: Instant) -> list[Message]:
+    body = orjson.dumps({"type": topic, "timestamp": times.to_text(now), "data": data}).decode()
+    return [Message(f"msg_{now:x}{token_hex(8)}", each, now, now, 0, body) for each in webhook_ids]

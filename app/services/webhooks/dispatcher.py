@@ -13,7 +13,7 @@ from app.domain.times import SECOND
 from app.domain.webhooks import GIVE_UP_AFTER, Webhook, back_off
 from app.errors import Unavailable
 from app.services.shared.installation import LiveInstallation
-from app.services.webhooks.sending import TIMEOUT_SECONDS, Failure, Sender
+from app.services.webhooks.sending import TIMEOUT_SECONDS, Attempt, Sender
 from app.store import webhooks
 from app.store.webhooks import Message
 
@@ -59,7 +59,7 @@ class _ReceiverLoop:
 
     async def _run(self) -> None:
         """No other thread uses this event loop, so database calls may block it."""
-        async with Sender(self._webhook) as sender:
+        async with Sender(self._webhook, self._live.latest.settings.webhook_proxy) as sender:
             while not self._stopping.is_set() and self._is_subscribed():
                 leased = []
                 with suppress(Unavailable):
@@ -81,53 +81,53 @@ class _ReceiverLoop:
             webhooks.postpone(connection, _ids(due), due_at=now + _LEASE)
         return due
 
-    async def _send(self, sender: Sender, leased: list[Message]) -> list[Failure | None]:
+    async def _send(self, sender: Sender, leased: list[Message]) -> list[Attempt]:
         """In order. A message that is rejected holds up no other, unless many are."""
-        results: list[Failure | None] = []
-        turn_ends = times.now() + _TURN
+        attempts, rejected, turn_ends = [], 0, times.now() + _TURN
         for message in leased:
-            results.append(failure := await sender.post(message))
-            if failure and failure.kind != "rejected":
+            attempts.append(attempt := await sender.post(message))
+            rejected += attempt.result == "rejected"
+            if attempt.result not in ("delivered", "rejected") or rejected == _FAILURES_A_TURN:
                 break
-            failures = len(results) - results.count(None)
-            if failures == _FAILURES_A_TURN or times.now() > turn_ends or self._stopping.is_set():
+            if times.now() > turn_ends or self._stopping.is_set():
                 break
-        return results
+        return attempts
 
-    def _record_until_stored(self, leased: list[Message], results: list[Failure | None]) -> None:
+    def _record_until_stored(self, leased: list[Message], attempts: list[Attempt]) -> None:
         """Waits for the database, because messages that are not recorded would be sent again."""
         while True:
             with suppress(Unavailable):
-                return self._record(leased, results)
+                return self._record(leased, attempts)
             if self._stopping.wait(1):
                 return None
 
-    def _record(self, leased: list[Message], results: list[Failure | None]) -> None:
-        tried = list(zip(leased, results, strict=False))
-        sent = [message for message, failure in tried if not failure]
-        failed = [(message, failure) for message, failure in tried if failure]
-        cause = failed[-1][1].cause if failed else None
+    def _record(self, leased: list[Message], attempts: list[Attempt]) -> None:
+        tried = list(zip(leased, attempts, strict=False))
+        sent = [message for message, attempt in tried if not attempt.error]
+        failed = [(message, attempt) for message, attempt in tried if attempt.error]
+        deliveries = [attempt.as_delivery(message) for message, attempt in tried]
         with self._live.database.write() as connection:
             webhooks.discard(connection, _ids(sent))
             webhooks.postpone(connection, _ids(leased[len(tried) :]), due_at=leased[0].due_at)
-            webhooks.change(connection, self._webhook.id, last_error=cause)
+            webhooks.note_deliveries(connection, self._webhook.id, deliveries)
             if failed:
+                cause = failed[-1][1].error
                 log.warning("webhook failed", extra={"webhook": self._webhook.id, "cause": cause})
                 self._retry_later(connection, failed)
                 self._give_up(connection, [message for message, _ in failed])
 
-    def _retry_later(self, connection: Connection, failed: list[tuple[Message, Failure]]) -> None:
+    def _retry_later(self, connection: Connection, failed: list[tuple[Message, Attempt]]) -> None:
         now = times.now()
-        for message, failure in failed:
-            attempts = message.attempts + 1
+        for message, attempt in failed:
+            count = message.attempts + 1
             # If the receiver was unreachable, the message is not at fault and keeps its place.
-            again = message.due_at if failure.kind == "unreachable" else now + back_off(attempts)
-            webhooks.postpone(connection, [message.message_id], due_at=again, attempts=attempts)
+            again = message.due_at if attempt.result == "unreachable" else now + back_off(count)
+            webhooks.postpone(connection, [message.message_id], due_at=again, attempts=count)
         _, last = failed[-1]
-        if last.kind == "gone":
+        if last.result == "gone":
             webhooks.switch_off(connection, self._webhook.id)
-        elif last.kind != "rejected" or len(failed) == _FAILURES_A_TURN:
-            pause = back_off(1 if last.kind == "rejected" else min(attempts, _MOST_DOUBLINGS))
+        elif last.result != "rejected" or len(failed) == _FAILURES_A_TURN:
+            pause = back_off(1 if last.result == "rejected" else min(count, _MOST_DOUBLINGS))
             until = max(now + pause, last.retry_at)
             webhooks.change(connection, self._webhook.id, paused_until=until)
 

@@ -10,7 +10,7 @@ from sqlalchemy import (
     Text,
 )
 
-from app.store.tables.base import metadata
+from app.store.tables.base import Serial, metadata
 
 webhooks = Table(
     "webhooks",
@@ -35,4 +35,18 @@ outbox = Table(
     Column("attempts", Integer, nullable=False),
     Column("body", Text, nullable=False),
     Index("outbox_by_due", "webhook_id", "due_at"),
+)
+
+# Only each webhook's latest attempts are kept.
+deliveries = Table(
+    "webhook_deliveries",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("webhook_id", Text, nullable=False),
+    Column("message_id", Text, nullable=False),
+    Column("topic", Text, nullable=False),
+    Column("at", BigInteger, nullable=False),
+    Column("status_code", Integer),
+    Column("error", Text),
+    Index("deliveries_by_webhook", "webhook_id", "id"),
 )

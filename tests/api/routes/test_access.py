@@ -25,6 +25,8 @@ WHO_MAY = {
     "POST /predict": CHECKOUT,
     "POST /predict/batch": CHECKOUT,
     "POST /outcomes": CHECKOUT,
+    "POST /events": CHECKOUT,
+    "POST /history": OPS,
     "PATCH /orders/{order_id}": CHECKOUT,
     "DELETE /orders/{order_id}/contact": CHECKOUT,
     "GET /orders/{order_id}": AGENT,
@@ -46,6 +48,9 @@ WHO_MAY = {
     "POST /webhooks": OPS,
     "GET /webhooks": OPS,
     "DELETE /webhooks/{id}": OPS,
+    "GET /webhooks/{id}/deliveries": OPS,
+    "POST /webhooks/{id}/test": OPS,
+    "POST /webhooks/{id}/resume": OPS,
 }
 
 

@@ -137,8 +137,12 @@ def test_a_model_that_needs_a_field_that_orders_lack_is_refused(business, model_
         assert server.ops.post("/alerts/claim").json()["reasons"]
 
 
-def test_scheduled_retraining_activates_only_a_cheaper_model(new_business, history_file):
+def test_scheduled_retraining_activates_only_a_cheaper_model(new_business):
     business = new_business()
+    # The old model learned when deliveries were far quicker, so it now alerts too seldom.
+    quicker = pl.col("ordered_at") + (pl.col("delivered_at") - pl.col("ordered_at")) * 6 // 10
+    history = recent_orders(10, ending_days_ago=10).with_columns(delivered_at=quicker)
+    history_file = as_file(history, business.folder / "history.parquet")
     blind = ["--drop", "distance_km", "--drop", "rain_mm", "--drop", "service", "--drop", "hub"]
     old = business.json("train", history_file, *blind)["model_version"]
     live = recent_orders(10).with_columns(cancelled_at=pl.lit(None, pl.Int64))

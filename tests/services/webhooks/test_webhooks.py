@@ -1,5 +1,6 @@
 import socket
 import time
+from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
 from email.utils import formatdate
 from itertools import pairwise
@@ -107,14 +108,61 @@ def test_a_retry_after_that_makes_no_sense_is_ignored(server, api, nonsense):
     assert "Traceback" not in server.log()[logged:]
 
 
-def test_410_ends_the_subscription(api):
-    with Receiver(lambda n: (410, {})) as receiver:
+def test_410_stops_a_webhook_until_it_is_resumed(api):
+    with Receiver(lambda n: (410 if n == 1 else 204, {})) as receiver:
         webhook = subscribe(api, receiver.url)
         alert(api, 3)
-        eventually(lambda: not status(api, webhook)["active"])
+        eventually(lambda: status(api, webhook)["status"] == "stopped")
         alert(api)
-        assert status(api, webhook)["backlog"] == 0
-    assert len(receiver.requests) == 1
+        assert (status(api, webhook)["active"], status(api, webhook)["backlog"]) == (False, 0)
+        assert len(receiver.requests) == 1
+
+        assert api.post(f"/webhooks/{webhook['id']}/resume").json()["active"] is True
+        [order] = alert(api)
+        eventually(lambda: status(api, webhook)["status"] == "ok")
+    headers, body = receiver.requests[1]
+    assert (
+        standardwebhooks.Webhook(webhook["secret"]).verify(body, headers)["data"]["order_id"]
+        == order
+    )
+
+
+def test_the_latest_deliveries_are_listed_with_their_answers(api):
+    with Receiver(lambda n: (500 if n == 59 else 202, {})) as receiver:
+        webhook = subscribe(api, receiver.url)
+        assert webhook["status"] == "untried"
+        alert(api, 60)
+        drain(api, webhook)
+    listed = api.get(f"/webhooks/{webhook['id']}/deliveries").json()["items"]
+    assert [each["message_id"] for each in listed] == receiver.ids[::-1][:50]
+    assert [(each["topic"], each["status_code"], each["error"]) for each in listed[1:3]] == [
+        ("alert.created", 202, None),
+        ("alert.created", 500, "status 500"),
+    ]
+    assert status(api, webhook)["status"] == "ok"
+
+
+def test_a_test_message_is_signed_answered_at_once_and_not_retried(api):
+    with Receiver(lambda n: (403 if n == 1 else 200, {})) as receiver:
+        webhook = subscribe(api, receiver.url)
+        for code, verdict in ((403, "failing"), (200, "ok")):
+            assert api.post(f"/webhooks/{webhook['id']}/test").json()["status_code"] == code
+            assert (status(api, webhook)["status"], status(api, webhook)["backlog"]) == (verdict, 0)
+    verifier = standardwebhooks.Webhook(webhook["secret"])
+    topics = [verifier.verify(body, headers)["type"] for headers, body in receiver.requests]
+    assert topics == ["webhook.test"] * 2
+
+
+def test_an_address_is_subscribed_once_and_its_password_is_sent_but_never_shown(api):
+    with Receiver() as receiver:
+        webhook = subscribe(api, receiver.url.replace("//", "//shop:s3cret@"))
+        for again in (receiver.url, f"{receiver.url}#top", receiver.url.replace("http", "HTTP")):
+            assert problem(api.post("/webhooks", json={"url": again})) == "conflict"
+        with_token = subscribe(api, receiver.url.replace("//", "//s3cret@") + "?team=2")
+        api.post(f"/webhooks/{webhook['id']}/test")
+    assert webhook["url"] == receiver.url.replace("//", "//shop:***@")
+    assert "s3cret" not in api.get("/webhooks").text + with_token["url"]
+    assert receiver.requests[0][0]["Authorization"] == f"Basic {b64encode(b'shop:s3cret').decode()}"
 
 
 def test_a_redirect_is_a_failure_and_is_not_followed(api):
@@ -168,6 +216,9 @@ def test_a_message_that_is_always_rejected_blocks_no_other_and_is_dropped_in_the
         webhook = subscribe(api, receiver.url)
         alert(api, 5)
         eventually(lambda: status(api, webhook)["backlog"] == 1)
+        alert(api)
+        eventually(lambda: len(set(receiver.ids)) == 6 and status(api, webhook)["backlog"] == 1)
+        assert status(api, webhook)["status"] == "failing"
         server.business.sql("UPDATE outbox SET created_at = created_at - :age", age=73 * HOUR)
         drain(api, webhook)
     assert "webhook messages dropped" in server.log()
