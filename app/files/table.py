@@ -17,6 +17,7 @@ from app.files.options import DateOrder, DecimalMark, FileOptions
 from app.files.questions import Question
 from app.files.records import read_records
 from app.files.sheet import Sheet, check_height, name_rows
+from app.files.unknown_cells import UnknownCells
 
 NOT_A_TIME = "is not a date or time. Write it as 2027-01-31 14:05"
 NOT_A_LABEL = "is not a label. Use 1 or 0, true or false, yes or no, có or không"
@@ -45,8 +46,7 @@ class Table:
         self.notes = sheet.notes
         self._sheet = sheet
         self._texts: dict[str, pl.Series] = {}
-        self._unknown: dict[tuple[str, str], dict[str, pl.Series]] = {}
-        """The rows of unreadable cells, by what they should be, an example, and their column."""
+        self._unknown = UnknownCells(self.notes)
         names = name_columns(sheet.headers, options.columns)
         named = ((names[place], column) for place, column in self._in_use())
         self._columns = by_name(named, self.notes)
@@ -184,15 +184,9 @@ class Table:
             )
 
     def note_unknown(self, values: pl.Series, name: str, kind: str) -> None:
-        """Columns that have the same word for unknown, such as "?", share one note."""
-        if not (values.has_nulls() and (unread := values.is_null() & self.is_filled(name)).any()):
-            return
-        example = self.quote(name, cells.first_index(unread))
-        alike = self._unknown.setdefault((kind, example), {})
-        if alike:
-            self.notes.remove(_unknown_note(alike, kind, example))
-        alike[name] = self.row_numbers.filter(unread)
-        self.notes.append(_unknown_note(alike, kind, example))
+        if values.has_nulls() and (unread := values.is_null() & self.is_filled(name)).any():
+            example = self.quote(name, cells.first_index(unread))
+            self._unknown.add(name, self.row_numbers.filter(unread), kind=kind, example=example)
 
     def note(self, note: str) -> None:
         if note not in self.notes:
@@ -268,13 +262,3 @@ class Table:
         except cells.Ambiguous as ambiguous:
             cell = pl.int_range(len(self), eager=True) == ambiguous.index
             self.refuse(cell, name, ambiguous.problem, ambiguous.question)
-
-
-def _unknown_note(rows_by_column: Mapping[str, pl.Series], kind: str, example: str) -> str:
-    names, rows = list(rows_by_column), list(rows_by_column.values())
-    more = f" and {len(names) - 3:,} more columns" if len(names) > 4 else ""
-    where = name_rows(rows[0]) + (f" of {names[0]}" if len(names) > 1 else "")
-    return (
-        f"{', '.join(names[:3] if more else names)}{more}: {sum(map(len, rows)):,} read as "
-        f"unknown for not being {kind}, such as {example} ({where})."
-    )

@@ -38,6 +38,17 @@ def test_evaluate_gives_the_apis_answer(server, tmp_path):
     assert "Recommended: 0.5" in server.business.run("evaluate", file, *flags).stdout
 
 
+def test_category_and_durations_are_options_of_a_command_and_fields_of_a_form(server, tmp_path):
+    placed = past(safe(), 24 * 12)["ordered_at"]
+    orders = [safe(ordered_at=placed, promised_at=60, delivered_at=n) for n in (59, 61, 62)]
+    pl.DataFrame(orders).write_csv(file := tmp_path / "orders.csv")
+    form = {"durations": "minutes", "category": ["hub", "district"]}
+    answer = server.ops.post("/evaluate", files={"file": file.read_bytes()}, data=form).json()
+    assert (answer["orders"], answer["late"]) == (3, 2)
+    flags = ["--durations", "minutes", "--category", "hub", "--category", "district"]
+    assert server.business.json("evaluate", file, *flags) == answer
+
+
 def test_reading_commands_leave_no_database_behind(business):
     pl.DataFrame([safe()]).write_csv(business.folder / "orders.csv")
     assert (
