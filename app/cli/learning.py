@@ -1,17 +1,13 @@
 """The commands that work on files of orders."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from app.cli import options as o
 from app.cli.options import option
 from app.errors import BadInput, LatecallError
-
-if TYPE_CHECKING:
-    from app.services.shared.bodies import Upload
 
 Events = Annotated[Path | None, option("Tracking events: order_id, event, at.", metavar="FILE")]
 Notice = Annotated[
@@ -45,11 +41,11 @@ def train(
     if like and not isinstance(sample, dict):
         raise BadInput.at("like", f"{like} must hold one order, as a JSON object")
     with show.progress("Reading") as progress:
-        source = o.upload(file, file_options) if file else None
+        source = o.history_upload(file, events, file_options) if file else None
         history = train.read(
             installation,
             source,
-            events=_events(events, file_options),
+            events=o.events_upload(events, file_options),
             categories=file_options["category"] or (),
             timezone=file_options["timezone"],
             drop=drop or (),
@@ -123,9 +119,9 @@ def backtest(
 
     installation, out_format = o.installation(create=False), predictions and format_of(predictions)
     with show.progress("Reading") as progress:
-        source = o.upload(file, file_options)
+        source = o.history_upload(file, events, file_options)
         history = train.read(
-            installation, source, events=_events(events, file_options), drop=drop or ()
+            installation, source, events=o.events_upload(events, file_options), drop=drop or ()
         )
         period = Period.until(start, until, history.timezone)
         scenario = Scenario(
@@ -159,9 +155,14 @@ def replay(
 
     out_format = predictions and format_of(predictions)
     with show.progress("Reading") as progress:
-        source = o.upload(file, file_options)
+        source = o.history_upload(file, events, file_options)
         results = replay_file(
-            OrderSystem(url, key), source, _events(events, file_options), start, until, progress
+            OrderSystem(url, key),
+            source,
+            o.events_upload(events, file_options),
+            start,
+            until,
+            progress,
         )
     if predictions and out_format:
         write_table(results, predictions, out_format, "UTC")
@@ -177,7 +178,9 @@ def import_history(
     from app.services.outcomes.importing import import_file
 
     imported = import_file(
-        o.installation(), o.upload(file, file_options), _events(events, file_options)
+        o.installation(),
+        o.history_upload(file, events, file_options),
+        o.events_upload(events, file_options),
     )
     if as_json:
         return show.document(imported)
@@ -186,9 +189,3 @@ def import_history(
         f"{imported.orders:,} orders: {imported.new:,} new, {imported.known:,} stored before. "
         f"{imported.events:,} new events."
     )
-
-
-def _events(path: Path | None, file_options: Mapping[str, Any]) -> "Upload | None":
-    """The options about the history's own columns do not apply to its events."""
-    shared = ("timezone", "date_order", "encoding", "skip_bad_rows")
-    return o.upload(path, {name: file_options[name] for name in shared}) if path else None

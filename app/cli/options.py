@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
@@ -71,6 +72,30 @@ def upload(path: Path, file_options: Mapping[str, Any]) -> "Upload":
 
     given = {name: value for name, value in file_options.items() if value}
     return Upload(path, None, validated(UploadOptions, given), MOST_ROWS_IN_A_FILE)
+
+
+def history_upload(path: Path, events: Path | None, file_options: Mapping[str, Any]) -> "Upload":
+    return (
+        _one_of_two(path, file_options, is_events=False) if events else upload(path, file_options)
+    )
+
+
+def events_upload(path: Path | None, file_options: Mapping[str, Any]) -> "Upload | None":
+    return _one_of_two(path, file_options, is_events=True) if path else None
+
+
+def _one_of_two(path: Path, file_options: Mapping[str, Any], *, is_events: bool) -> "Upload":
+    """`--column` for `event` or `at` is for the events, and for `order_id` is for either file."""
+    from app.domain.text import field_name
+
+    renames, ids = [], []
+    for rename in file_options["column"] or ():
+        name, _, header = rename.partition("=")
+        if field_name(name) == "order_id" and header:
+            ids.append(header)
+        elif (field_name(name) in ("event", "at")) == is_events:
+            renames.append(rename)
+    return replace(upload(path, {**file_options, "column": renames}), id_headers=tuple(ids))
 
 
 def settings() -> "Settings":

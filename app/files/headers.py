@@ -1,7 +1,7 @@
 """From a file's headers to our names."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 import polars as pl
@@ -10,14 +10,21 @@ from app.domain.text import field_name
 from app.errors import BadInput
 from app.files import questions
 from app.files.cells import as_text
+from app.files.options import FileOptions
 from app.files.sheet import OUR_NAMES
 
 _HEADERS_LISTED = 40
 
 
-def name_columns(headers: Sequence[str], renames: Mapping[str, str]) -> list[str]:
+def name_columns(headers: Sequence[str], options: FileOptions) -> list[str]:
     """One name for each header. Two headers may come to the same name."""
     own = [field_name(header.replace("\x00", "")) for header in headers]
+    renames = dict(options.columns)
+    if options.id_headers:
+        present = (
+            header for header in (*options.id_headers, "order_id") if field_name(header) in own
+        )
+        renames["order_id"] = next(present, options.id_headers[0])
     ours: dict[str, str] = {}
     for name, header in renames.items():
         if field_name(header) not in own:

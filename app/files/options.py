@@ -24,3 +24,5 @@ class FileOptions:
     """Columns to read as categories, whatever their values and their names."""
     durations: DurationUnit | None = None
     """If set, `promised_at` and `delivered_at` hold the time since `ordered_at`, in this unit."""
+    id_headers: Sequence[str] = ()
+    """Headers for `order_id` that two files were given together. Each takes the first it has."""

@@ -117,7 +117,7 @@ def find_header(rows: Sequence[Row], options: FileOptions) -> int:
 
 
 def known_names(row: Row, options: FileOptions) -> int:
-    known = OUR_NAMES | {field_name(header) for header in options.columns.values()}
+    known = OUR_NAMES | set(map(field_name, (*options.columns.values(), *options.id_headers)))
     return len(known & {field_name(cell) for cell in filled(row)})
 
 

@@ -47,7 +47,7 @@ class Table:
         self._sheet = sheet
         self._texts: dict[str, pl.Series] = {}
         self._unknown = UnknownCells(self.notes)
-        names = name_columns(sheet.headers, options.columns)
+        names = name_columns(sheet.headers, options)
         named = ((names[place], column) for place, column in self._in_use())
         self._columns = by_name(named, self.notes)
 

@@ -49,6 +49,22 @@ def test_category_and_durations_are_options_of_a_command_and_fields_of_a_form(se
     assert server.business.json("evaluate", file, *flags) == answer
 
 
+@pytest.mark.parametrize(
+    ("in_history", "in_events"), [("Mã đơn", "Mã đơn"), ("order_id", "Mã"), ("Mã đơn", "Mã")]
+)
+def test_each_rename_applies_to_the_file_that_has_its_header(business, in_history, in_events):
+    (business.folder / "h.csv").write_text(
+        f"{in_history},Đặt,promised_at,delivered_at\nA,2025-03-01,2025-03-03,2025-03-02\n", "utf-8"
+    )
+    (business.folder / "e.csv").write_text(f"{in_events},Việc,Lúc\nA,lấy,2025-03-01\n", "utf-8")
+    command = ["import", "h.csv", "--events", "e.csv"]
+    command += [f"--column={rename}" for rename in ("ordered_at=Đặt", "event=Việc", "at=Lúc")]
+    assert "Max" in business.run(*command, "--column=order_id=Max", status=2).stderr
+    ids = [f"--column=order_id={header}" for header in {in_history, in_events} - {"order_id"}]
+    imported = business.json(*command, *ids)
+    assert (imported["orders"], imported["events"]) == (1, 1)
+
+
 def test_reading_commands_leave_no_database_behind(business):
     pl.DataFrame([safe()]).write_csv(business.folder / "orders.csv")
     assert (

@@ -1,7 +1,7 @@
 """Request bodies: JSON and uploaded tables. A large one waits in a file, not in memory."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -102,7 +102,8 @@ class Upload:
     name: str | None
     options: UploadOptions
     most_rows: int = MOST_ROWS
+    id_headers: tuple[str, ...] = ()
 
     def table(self, usual_zone: str) -> Table:
-        options = self.options.for_files(usual_zone)
+        options = replace(self.options.for_files(usual_zone), id_headers=self.id_headers)
         return read_table(self.path, options, name=self.name, max_rows=self.most_rows)
