@@ -16,7 +16,7 @@ from app.services.admin import access
 from app.services.shared.installation import Installation
 
 MOST_UNDER_WAY = 256
-# A busy replica is not a broken one, and its metrics are then wanted most.
+# These are never refused for load: a busy replica is still healthy, and its metrics are needed.
 _PROBES = ("/health/", "/metrics")
 _under_way: set[int] = set()
 

@@ -20,11 +20,11 @@ async def download(
     except BaseException:
         shutil.rmtree(out.parent)
         raise
-    return _Fleeting(out, filename=out.name, media_type=MEDIA_TYPES[file_format])
+    return _TemporaryFileResponse(out, filename=out.name, media_type=MEDIA_TYPES[file_format])
 
 
-class _Fleeting(FileResponse):
-    """Deleted however the answer ends, as it may hold contact details."""
+class _TemporaryFileResponse(FileResponse):
+    """The file may hold contact details, so it is deleted even if sending it fails."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:

@@ -38,23 +38,23 @@ def request_id(sent: bytes | None) -> bytes:
 
 
 def record(method: str, route: str, status: int, seconds: float, its_id: bytes) -> None:
-    """By route, never by path or query, which hold order ids and phone numbers."""
+    """It names the route, because a path or a query may hold an order id or a phone number."""
     method = method if method in _METHODS else "OTHER"
     metrics.REQUESTS.labels(method, route, status).observe(seconds)
-    if status == 503 and not _is_news(route):
+    if status == 503 and not _is_first_this_second(route):
         return
-    # A stored decision is its own record, and probes would drown everything else.
+    # Decisions are in the database already, and health checks would fill the log.
     if status >= 400 or not route.startswith(("/predict", "/health", "/metrics", "/static")):
         request = {"method": method, "route": route, "status": status}
         extra = {"request_id": its_id.decode(), **request, "ms": round(seconds * 1000, 1)}
         log.log(logging.ERROR if status >= 500 else logging.INFO, "request", extra=extra)
 
 
-def _is_news(route: str) -> bool:
-    """A 503 a second for each route. A line for every one would add to an overload."""
+def _is_first_this_second(route: str) -> bool:
+    """One 503 a second is logged for each route, because logging all would add to an overload."""
     second = int(time.monotonic())
-    is_news, _last_503[route] = _last_503.get(route) != second, second
-    return is_news
+    is_first, _last_503[route] = _last_503.get(route) != second, second
+    return is_first
 
 
 class Observed:

@@ -35,7 +35,7 @@ def serve(
     workers: Annotated[int, typer.Option(min=1, help="Serving processes; one a core.")] = 1,
 ) -> None:
     """Serve the API and the console."""
-    _claim(host, port)
+    _prepare_to_serve(host, port)
     import uvicorn
 
     from app.services.admin import access
@@ -55,7 +55,7 @@ def serve(
 
 def demo(port: Port = 8000) -> None:
     """Try latecall on a simulated business. It touches no real installation."""
-    _claim("127.0.0.1", port)
+    _prepare_to_serve("127.0.0.1", port)
     typer.echo("Simulating a same-day delivery business in Ho Chi Minh City, and training on it…")
     import logging
     from pathlib import Path
@@ -103,11 +103,12 @@ def demo(port: Port = 8000) -> None:
             stopping.set()
 
 
-def _claim(host: str, port: int) -> None:
-    """Fail before the slow start. Stopping by SIGTERM then unwinds, so scratch folders go."""
+def _prepare_to_serve(host: str, port: int) -> None:
+    """A port that is in use fails before the slow start."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         socket.create_server((host, port), family=family).close()
     except OSError as error:
         raise BadInput(f"Cannot listen on {host}:{port}: {error}. Choose another --port.") from None
+    # An ordinary exit lets temporary folders be removed.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))

@@ -88,7 +88,7 @@ class _Worker(SpawnProcess):
             super().start()
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, usual)
-        # Checkout comes first for the processor, and last when the kernel must free memory.
+        # Workers get less of the processor than checkout, and are killed first if memory runs out.
         with suppress(OSError):
             os.setpriority(os.PRIO_PROCESS, self.pid or 0, os.nice(0) + 10)
             Path(f"/proc/{self.pid}/oom_score_adj").write_text("1000")
