@@ -7,6 +7,7 @@ import httpx
 import polars as pl
 import pytest
 
+from app.domain.times import SECOND
 from tests.support.crashes import kill_command, kill_under_load
 from tests.support.installations import eventually
 from tests.support.orders import risky
@@ -21,8 +22,14 @@ def is_listening(server):
         return server.client().get("/health/live", timeout=2).is_success
 
 
-def test_what_was_acknowledged_outlives_kills_and_is_never_doubled(new_business, model_folder):
-    kill_under_load(new_business().adopt(model_folder), kills=3, seed=1)
+def test_what_was_acknowledged_outlives_kills_and_is_never_doubled(
+    new_business, model_folder, clock
+):
+    def let_webhook_leases_run_out(_):
+        clock.advance(15 * SECOND)
+
+    business = clock.govern(new_business()).adopt(model_folder)
+    kill_under_load(business, kills=3, seed=1, after_each=let_webhook_leases_run_out)
 
 
 @pytest.mark.parametrize(("send", "workers"), [(os.kill, "1"), (os.killpg, "1"), (os.killpg, "2")])

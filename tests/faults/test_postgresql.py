@@ -32,7 +32,7 @@ def through(port, url, postgresql_server):
     return url.replace(f":{postgresql_server.port}/", f":{port}/")
 
 
-@pytest.mark.parametrize("frozen_in", ["COPY", "between statements"])
+@pytest.mark.parametrize("frozen_in", ["before COPY", "COPY", "before COMMIT"])
 def test_a_replica_that_freezes_loses_the_write_lock_and_stores_nothing(
     url, short_waits, frozen_in
 ):
@@ -52,6 +52,8 @@ def test_a_replica_that_freezes_loses_the_write_lock_and_stores_nothing(
 
     def write_and_freeze():
         with frozen.write() as connection:
+            if frozen_in == "before COPY":
+                freeze()
             with connection.connection.cursor().copy("COPY numbers FROM STDIN") as copy:
                 copy.write_row([1])
                 if frozen_in == "COPY":
