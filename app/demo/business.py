@@ -13,8 +13,9 @@ import polars as pl
 from app.client import replay
 from app.client.order_system import OrderSystem
 from app.demo import simulation
-from app.domain import times
+from app.domain import schedule, times
 from app.domain.alerts import Alert, AlertEvent
+from app.domain.decisions import NEAR_CERTAIN
 from app.domain.policy import Policy
 from app.domain.times import DAY, MINUTE, SECOND, Instant
 from app.errors import LatecallError
@@ -113,6 +114,15 @@ def _watch(installation: Installation, history: History, placed: pl.DataFrame) -
     """Give the watcher the looks that it would have had, each at its own time."""
     model = installation.active_model()
     looks = looks_at(model.scorer, placed, Feed(history), [installation.policy]).sort("at")
+    due_at = schedule.of_each(schedule.due_at, placed, installation.policy)
+    is_due = (
+        looks.join(placed.select("order_id", due_at=due_at), on="order_id", maintain_order="left")[
+            "due_at"
+        ]
+        == looks["at"]
+    )
+    # The other looks would change nothing, and storing them would only delay the start.
+    looks = looks.filter(is_due | (looks["late_probability"] >= NEAR_CERTAIN))
     # A transaction holds at most one look at an order, as it does in the live service.
     looks = looks.with_columns(turn=pl.int_range(pl.len()).over("order_id"))
     for same_turn in looks.sort("turn", "at").partition_by("turn"):

@@ -21,6 +21,11 @@ from app.store.alerts import Raised
 from app.store.orders import Watch
 from app.store.watches import FinalDecision
 
+_PROMISE_HAS_PASSED = (
+    "promised_at: it has already passed, so no call can be made. If it should not have, check its "
+    "time zone: a time with no offset is read in the policy's."
+)
+
 
 class Decider:
     """Collects the alerts and final decisions of one transaction. `store` writes them."""
@@ -95,6 +100,9 @@ class Decider:
 def as_decision(
     scored: ScoredOrder, verdict: Verdict, policy_version: int, now: Instant
 ) -> Decision:
+    promise, warnings = scored.order.moved_promise or scored.order.promised_at, scored.warnings
+    if promise is not None and promise < now:
+        warnings = [*warnings, _PROMISE_HAS_PASSED]
     return Decision(
         order_id=scored.order.order_id,
         decided_at=now,
@@ -105,7 +113,7 @@ def as_decision(
         short_notice=verdict.short_notice,
         policy_version=policy_version,
         model_version=scored.model_version,
-        warnings=scored.warnings,
+        warnings=warnings,
     )
 
 

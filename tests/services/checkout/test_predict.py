@@ -238,3 +238,31 @@ def test_the_docs_page_loads_only_from_the_service(server):
     links = re.findall(r'(?:src|href)="([^"]+)"', anyone.get("/docs").text)
     assert links
     assert all(link.startswith("/") and anyone.get(link).is_success for link in links)
+
+
+def test_an_orders_own_prices_set_its_threshold_and_its_expected_saving(api):
+    order = risky(costs={"cost_fn": 392_000})
+    answer = api.post("/predict", json=order).json()
+    chance = answer["late_probability"]
+    assert answer["threshold"] == pytest.approx(0.02)
+    saving = api.get(f"/alerts/{order['order_id']}").json()["expected_saving"]
+    assert saving == pytest.approx(chance * 392_000 - (1 - chance) * 8000)
+    assert api.get(f"/orders/{order['order_id']}").json()["costs"] == {"cost_fn": 392_000}
+    assert api.post("/predict", json=order).json() == answer
+    assert api.post("/predict", json=order | {"costs": None}).status_code == 409
+
+
+@pytest.mark.parametrize("costs", [{"cost_fn": -1}, {"fn": 5}, {"cost_tp": 60_000}, [1]])
+def test_wrong_prices_are_named(sqlite_server, costs):
+    assert faults(sqlite_server.ops.post("/predict", json=safe(costs=costs))) == ["costs"]
+
+
+def test_an_ordinary_field_may_still_be_called_costs(sqlite_server):
+    sqlite_server.ops.post("/predict", json=safe(order_id="A", costs=12_000))
+    assert sqlite_server.ops.get("/orders/A").json()["order"]["costs"] == 12_000
+
+
+def test_a_promise_that_has_already_passed_is_warned_of(sqlite_server):
+    order = risky(ordered_at=at(-420), promised_at=at(-360))
+    [warning] = sqlite_server.ops.post("/predict", json=order).json()["warnings"]
+    assert warning.startswith("promised_at: it has already passed")
