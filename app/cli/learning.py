@@ -171,7 +171,11 @@ def replay(
 
 @o.reads_a_file
 def import_history(
-    file: o.File, events: Events = None, as_json: o.Json = False, **file_options: Any
+    file: o.File,
+    events: Events = None,
+    drop: o.Drop = None,
+    as_json: o.Json = False,
+    **file_options: Any,
 ) -> None:
     """Store past orders as history. They feed live conditions and training, and never alert."""
     from app.cli import show
@@ -181,6 +185,7 @@ def import_history(
         o.installation(),
         o.history_upload(file, events, file_options),
         o.events_upload(events, file_options),
+        drop=drop or (),
     )
     if as_json:
         return show.document(imported)

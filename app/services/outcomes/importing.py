@@ -1,5 +1,6 @@
 """Importing a file of past orders, such as those since the training file was exported."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from pydantic import BaseModel, Field
@@ -27,12 +28,16 @@ class Imported(BaseModel):
 
 
 def import_file(
-    installation: Installation, upload: Upload, events: Upload | None = None
+    installation: Installation,
+    upload: Upload,
+    events: Upload | None = None,
+    *,
+    drop: Sequence[str] = (),
 ) -> Imported:
     """The orders raise no alerts and are in no report, and the live watermark does not move."""
     table = upload.table(installation.policy.timezone)
     table.require(CORE[:4], "Orders to import need their id and their three times.")
-    history = read_history(table, table.options)
+    history = read_history(table, table.options, drop=drop)
     version = installation.state.model_version
     if version:
         history = _with_fields_of(installation.models.manifest(version), history, table)

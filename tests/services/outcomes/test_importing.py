@@ -9,8 +9,8 @@ from tests.support.orders import at, risky
 
 def stored_history(business):
     return business.sql(
-        "SELECT count(*), min(ordered_at), max(known_through), (SELECT history_watermark FROM state)"
-        " FROM orders"
+        "SELECT count(*), min(ordered_at), max(known_through), max(history_watermark) "
+        "FROM orders, state"
     )
 
 

@@ -27,7 +27,7 @@ class Shop:
 
     def __init__(self, business, clock):
         self.business, self.clock = business, clock
-        self.set(notice_minutes=10)
+        self.set(notice_minutes=10, cost_fn=800_000)
 
     @property
     def installation(self):
@@ -74,6 +74,7 @@ def shop(new_business, clock, events_model):
 
 
 def test_an_order_that_looked_safe_and_then_sticks_alerts_once_by_its_decision_time(shop):
+    shop.set(cost_fn=50_000)
     subscription = subscriptions.Subscription(url="http://127.0.0.1:9/", events=["alert.created"])
     subscriptions.subscribe(shop.business.database, subscription)
     answer, promise = shop.place("stuck"), times.now() + 120 * MINUTE
@@ -107,8 +108,8 @@ def test_an_event_counts_from_its_own_time_and_silence_only_under_a_watermark(sh
         shop.place(name, promised_at=at(75))
     start = times.now()
     sent = [
-        ("early", "packed", start + 15 * MINUTE),
-        ("early", "picked_up", start + 30 * MINUTE),
+        ("early", "packed", start + 25 * MINUTE),
+        ("early", "picked_up", start + 44 * MINUTE),
         ("junk", "delivered", start + MINUTE),
         ("junk", "a_new_name", start + MINUTE),
     ]
@@ -183,8 +184,8 @@ def test_a_retracted_delivery_puts_the_order_back_under_watch(shop):
 
 
 def test_the_cap_goes_to_the_orders_with_most_at_stake(shop):
-    shop.set(daily_capacity=2)
-    for name, price in (("plain", None), ("vip", 900_000), ("dear", 200_000), ("cheap", 40_000)):
+    shop.set(daily_capacity=2, threshold=0.01)
+    for name, price in (("plain", None), ("vip", 3e6), ("dear", 2e6), ("cheap", 700_000)):
         shop.place(name, costs={"cost_fn": price})
     shop.wait(TO_DUE)
     assert shop.alerted() == ["dear", "vip"]
