@@ -42,6 +42,11 @@ groups:
         for: 10m
         annotations:
           summary: An alert has waited an hour for its call.
+      - alert: LatecallWatcherBehind
+        expr: max(latecall_watcher_lag_seconds) > 120
+        for: 2m
+        annotations:
+          summary: Decisions are overdue, so alerts will come at short notice. Read the server's log.
       - alert: LatecallWebhooksBackingUp
         expr: max(latecall_outbox_backlog) > 1000
         for: 15m

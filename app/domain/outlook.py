@@ -27,6 +27,6 @@ def probability_now(*, fresh: pl.Expr, at_checkout: pl.Expr) -> pl.Expr:
         pl.when(as_of > pl.col("promised_at"))
         .then(1.0)
         .when(as_of > pl.col("ordered_at"))
-        .then(pl.coalesce(fresh, at_checkout))
+        .then(pl.coalesce(fresh.fill_nan(None), at_checkout))
         .otherwise(at_checkout)
     )

@@ -34,7 +34,7 @@ _CHECKOUT = ("late_probability", "model_version", "policy_version", "fields")
 TO_SCORE = (*_TIMES, *_CHECKOUT, "moved_promise", "moved_by_customer_at")
 _TO_DECIDE = (*_TIMES, *Watch._fields, *Outcome._fields, *PRICES, "contact", "moved_promise")
 _IS_DUE = orders.c.look_at <= bindparam("now", type_=BigInteger)
-_ANY_DUE = select(orders.c.look_at).where(_IS_DUE).order_by(orders.c.look_at).limit(1)
+_EARLIEST_DUE = select(orders.c.look_at).where(_IS_DUE).order_by(orders.c.look_at).limit(1)
 _ROWS_A_READ = 20_000
 
 
@@ -44,8 +44,9 @@ class FinalDecision(NamedTuple):
     counts_at: Instant | None
 
 
-def any_due(connection: Connection, now: Instant) -> bool:
-    return connection.scalar(_ANY_DUE, {"now": now}) is not None
+def earliest_due(connection: Connection, now: Instant) -> Instant | None:
+    """When the look that has waited longest fell due. None if none is due."""
+    return connection.scalar(_EARLIEST_DUE, {"now": now})
 
 
 def due(connection: Connection, now: Instant, limit: int) -> pl.DataFrame:

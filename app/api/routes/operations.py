@@ -1,4 +1,4 @@
-"""What operations runs: the policy, models, webhooks and the monitor."""
+"""What operations runs: the policy, models and the monitor."""
 
 import asyncio
 from typing import Annotated, Any, Generic, TypeVar
@@ -16,8 +16,6 @@ from app.services.evaluation import monitor
 from app.services.models import versions
 from app.services.models.versions import ModelSummary
 from app.services.watching import rescheduling
-from app.services.webhooks import subscriptions
-from app.services.webhooks.subscriptions import NewWebhook, Subscription, WebhookStatus
 
 router = APIRouter(tags=["Operations"], dependencies=[role()])
 
@@ -96,21 +94,6 @@ async def activate_model(
     active = await runtime.workers.run(versions.activate, version, by=caller.name, force=force)
     await asyncio.to_thread(runtime.catch_up)
     return active
-
-
-@router.post("/webhooks", status_code=201)
-def add_webhook(installation: TheInstallation, subscription: Subscription) -> NewWebhook:
-    return subscriptions.subscribe(installation.database, subscription)
-
-
-@router.get("/webhooks")
-def list_webhooks(installation: TheInstallation) -> Items[WebhookStatus]:
-    return Items(items=subscriptions.listing(installation.database))
-
-
-@router.delete("/webhooks/{id}", status_code=204)
-def delete_webhook(installation: TheInstallation, id: InPath) -> None:
-    subscriptions.unsubscribe(installation.database, id)
 
 
 @router.get("/monitor")

@@ -6,9 +6,24 @@ from app.api.access import InPath, TheInstallation, role
 from app.api.routes.operations import Items
 from app.domain.webhooks import Delivery
 from app.services.webhooks import subscriptions
-from app.services.webhooks.subscriptions import WebhookStatus
+from app.services.webhooks.subscriptions import NewWebhook, Subscription, WebhookStatus
 
 router = APIRouter(tags=["Operations"], dependencies=[role()])
+
+
+@router.post("/webhooks", status_code=201)
+def add_webhook(installation: TheInstallation, subscription: Subscription) -> NewWebhook:
+    return subscriptions.subscribe(installation.database, subscription)
+
+
+@router.get("/webhooks")
+def list_webhooks(installation: TheInstallation) -> Items[WebhookStatus]:
+    return Items(items=subscriptions.listing(installation.database))
+
+
+@router.delete("/webhooks/{id}", status_code=204)
+def delete_webhook(installation: TheInstallation, id: InPath) -> None:
+    subscriptions.unsubscribe(installation.database, id)
 
 
 @router.get("/webhooks/{id}/deliveries")

@@ -14,7 +14,7 @@ from app.domain import times
 from app.domain.alerts import IN_QUEUE
 from app.errors import LatecallError
 from app.services.shared.installation import Installation
-from app.store import alerts, state, webhooks
+from app.store import alerts, state, watches, webhooks
 
 _OWN = CollectorRegistry()
 
@@ -54,11 +54,16 @@ class _Stored(Collector):
         with self._installation.database.read() as connection:
             queue = alerts.queue_depth(connection)
             backlog = sum(webhooks.backlog(connection).values())
+            due_since = watches.earliest_due(connection, now) or now
             health = state.read(connection).health
         depths = {status: queue.get(status, (0, now))[0] for status in IN_QUEUE}
         yield _by("status", depths, "latecall_queue_depth", "Alerts in the queue")
         age = (now - queue.get("open", (0, now))[1]) / times.SECOND
         yield GaugeMetricFamily("latecall_queue_age_seconds", "Age of the oldest open alert", age)
+        behind = (now - due_since) / times.SECOND
+        yield GaugeMetricFamily(
+            "latecall_watcher_lag_seconds", "Age of the oldest due look", behind
+        )
         yield GaugeMetricFamily("latecall_outbox_backlog", "Webhook messages not yet sent", backlog)
         if current.watermark is not None:
             lag = max(now - current.watermark, 0) / times.SECOND

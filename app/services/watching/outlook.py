@@ -44,11 +44,12 @@ def of_orders(
     orders = orders.with_columns(
         as_of=open_until(now, installation.state.watermark or 0), **_NOTHING_NEW
     )
-    version = pl.col("model_version")
-    if (model := _model_that_looks_again(installation)) and not orders["promised_at"].has_nulls():
+    version, is_fresh = pl.col("model_version"), pl.col("as_of") > pl.col("ordered_at")
+    has_news = orders.select(is_fresh.any()).item()
+    is_worth_a_look = (arrival or has_news) and not orders["promised_at"].has_nulls()
+    if is_worth_a_look and (model := _model_that_looks_again(installation)):
         fresh = _look(installation, model, orders, arrival=arrival)
         orders = orders.with_columns(fresh.rename({"late_probability": "fresh"}))
-        is_fresh = pl.col("as_of") > pl.col("ordered_at")
         version = pl.when(is_fresh).then(pl.lit(model.version)).otherwise(version)
     probability = probability_now(fresh=pl.col("fresh"), at_checkout=pl.col("late_probability"))
     return orders.with_columns(

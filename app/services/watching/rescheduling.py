@@ -12,6 +12,8 @@ from app.services.shared.installation import Installation
 from app.store import state, watches
 from app.store.engine import bulk
 
+_MOVED_AT_ONCE = 200
+
 
 def falling_due(installation: Installation, proposed: Policy) -> int:
     """How many waiting orders this policy would have decided at once."""
@@ -27,7 +29,7 @@ def is_needed(installation: Installation, connection: Connection) -> bool:
     changed = [v for v, old in policies.items() if schedule.differs(old, installation.policy)]
     if not changed or max(changed) < (state.read(connection).scheduled_under or 0):
         return False
-    return watches.any_due(connection, Period().end)
+    return watches.earliest_due(connection, Period().end) is not None
 
 
 def reschedule(installation: Installation) -> None:
@@ -40,7 +42,7 @@ def reschedule(installation: Installation) -> None:
             return
     for part in _waiting(installation, installation.policy):
         sooner = part.filter(pl.col("due_at") < pl.col("look_at")).select("order_id", "due_at")
-        for some in bulk.in_turns(sooner):
+        for some in bulk.in_turns(sooner, _MOVED_AT_ONCE):
             with installation.database.write() as connection:
                 rows = watches.to_decide(connection, some["order_id"].to_list())
                 watches.move_on(

@@ -20,6 +20,7 @@ from app.domain.times import Instant
 from app.services.checkout.capacity import Capacity
 from app.services.checkout.decider import Decider
 from app.services.checkout.scoring import ScoredOrder
+from app.services.shared import metrics
 from app.services.shared.installation import Installation
 from app.services.watching import outlook, rescheduling
 from app.store import orders, watches
@@ -27,12 +28,14 @@ from app.store.engine import bulk
 
 _MOST_AT_ONCE = 200_000
 _SCORED_AT_ONCE = 20_000
+# Checkout waits while a transaction lasts, and these take about as long as one of its own.
+_STORED_AT_ONCE = 40
 _LOOK = ("order_id", "late_probability", "model_version")
 
 
 def has_work(installation: Installation) -> bool:
     with installation.database.read() as connection:
-        is_due = watches.any_due(connection, times.now())
+        is_due = watches.earliest_due(connection, times.now()) is not None
         return is_due or rescheduling.is_needed(installation, connection)
 
 
@@ -61,7 +64,7 @@ def store_looks(installation: Installation, looks: pl.DataFrame) -> int:
     """
     Capacity.of(installation.database).read_ahead(installation)
     raised = 0
-    for some in bulk.in_turns(looks):
+    for some in bulk.in_turns(looks, _STORED_AT_ONCE):
         with installation.database.write() as connection:
             installation, now = installation.seen_through(connection), times.now()
             rows = watches.to_decide(connection, some["order_id"].to_list())
@@ -92,6 +95,7 @@ def follow_moved_promise(installation: Installation, connection: Connection, ord
         decider = Decider(installation.seen_through(connection), connection)
         watches.move_on(connection, {order_id: _decide(decider, row, 1.0, row.model_version, now)})
         decider.store(now)
+        metrics.ALERTS.inc(len(decider.raised))
 
 
 def _decide(

@@ -99,9 +99,9 @@ def frame(connection: Connection, query: Select[*tuple[Any, ...]]) -> pl.DataFra
     return pl.concat(pieces, rechunk=True) if pieces else pl.DataFrame(schema=schema)
 
 
-def in_turns(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
+def in_turns(rows: pl.DataFrame, size: int = _ROWS_A_TRANSACTION) -> Iterator[pl.DataFrame]:
     """A big write as short transactions, with a gap after each in which checkout gets the lock."""
-    for turn, some in enumerate(rows.iter_slices(_ROWS_A_TRANSACTION)):
+    for turn, some in enumerate(rows.iter_slices(size)):
         if turn:
             time.sleep(0.002)
         yield some
