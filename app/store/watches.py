@@ -46,7 +46,7 @@ class FinalDecision(NamedTuple):
 
 def earliest_due(connection: Connection, now: Instant) -> Instant | None:
     """When the look that has waited longest fell due. None if none is due."""
-    return connection.scalar(_EARLIEST_DUE, {"now": now})
+    return connection.execute(_EARLIEST_DUE, {"now": now}).scalar_one_or_none()
 
 
 def due(connection: Connection, now: Instant, limit: int) -> pl.DataFrame:
