@@ -35,6 +35,7 @@ class Caller:
 
     def rows(self) -> Iterator[Row]:
         yield from self._look_ups()
+        yield from self._searches()
         yield from self._queue()
         yield from self._orders()
         yield from self._reports()
@@ -51,6 +52,22 @@ class Caller:
             )
         for path in ("/health/ready", "/metrics", "/policy", "/models", "/webhooks"):
             yield self._row(f"GET {path}", [self._request("GET", path)] * QUICK_CALLS)
+
+    def _searches(self) -> Iterator[Row]:
+        ids = _some(self._recent.tail(self._recent.height // 2), QUICK_CALLS)["order_id"]
+        phones = [fetch(self._client, f"/orders/{one}")["contact"] for one in ids]
+        by_phone = [
+            (one, contact["phone"].replace("+84", "0"))
+            for one, contact in zip(ids, phones, strict=True)
+            if contact
+        ]
+        for name, wanted in (("phone", by_phone), ("id", [(one, f"#{one}") for one in ids])):
+            owners = iter(one for one, _ in wanted)
+            yield self._row(
+                f"POST /orders/search, by {name}",
+                (self._request("POST", "/orders/search", json={"query": q}) for _, q in wanted),
+                lambda answer, owners=owners: next(owners) in answer.text,
+            )
 
     def _queue(self) -> Iterator[Row]:
         held: list[str] = []

@@ -1,4 +1,4 @@
-"""Fill an deployment with a year of simulated orders, as checkout and agents would have left it.
+"""Fill a deployment with a year of simulated orders, as checkout and agents would have left it.
 
 One simulated week is scored, and then stored week after week under new ids.
 """
@@ -34,6 +34,7 @@ AGENTS = 50
 
 _WEEK = 7 * DAY
 _TRAINING_DAYS = 42
+_ORDERS_A_CUSTOMER = 3
 # Far enough that the queue is still there when the deployment is used again.
 _OPEN_FOR = 30 * DAY
 _SHARES_OF_RESULTS = {"reached": 0.75, "no_answer": 0.12, "dismissed": 0.03, None: 0.1}
@@ -44,7 +45,7 @@ _ALERTED = pl.col("late_probability") >= pl.col("threshold")
 def filled(
     folder: Path, database_url: str | None, orders: int, *, open_alerts: int = OPEN_ALERTS
 ) -> Deployment:
-    """An deployment with about that many orders. One that is filled already is left as it is."""
+    """A deployment with about that many orders. One that is filled already is left as it is."""
     deployment = Deployment(folder, database_url)
     with opened(deployment) as installation:
         if installation.state.watermark is None:
@@ -99,7 +100,7 @@ def _fill(installation: Installation, orders: int, open_alerts: int) -> None:
     week, now = _decided_week(installation, orders // WEEKS), times.now()
     random = np.random.default_rng(0)
     year = _year(week, now, min(open_alerts, orders // 20))
-    with installation.database.write() as connection:
+    with installation.database.write(may_be_slow=True) as connection:
         if installation.database.is_sqlite:
             connection.exec_driver_sql("PRAGMA cache_size = -1000000")
         for some in year.iter_slices(100_000):
@@ -146,7 +147,11 @@ def _lived(
     count = orders.height
     ended = pl.coalesce("delivered_at", "promised_at")
     kept = ended > now - round(installation.policy.contact_retention_days * DAY) + HOUR
-    number = pl.lit(pl.Series(random.integers(10**7, size=count))).cast(pl.String).str.zfill(7)
+    # Multiplying by a prime spreads the customers over all the numbers.
+    customer = random.integers(max(count // _ORDERS_A_CUSTOMER, 1), size=count) * 7919 % 10**7
+    number = (
+        pl.lit(pl.Series(customer + random.integers(10**7)) % 10**7).cast(pl.String).str.zfill(7)
+    )
     phone = pl.when(kept).then("+8490" + number)
     core = [Field(name=name, kind="time") for name in ("ordered_at", "promised_at")]
     results = random.choice(len(_SHARES_OF_RESULTS), count, p=list(_SHARES_OF_RESULTS.values()))
@@ -201,6 +206,8 @@ def _store(connection: Connection, installation: Installation, orders: pl.DataFr
     ]
     _append(connection, order_tables.orders, orders)
     _append(connection, call_tables.alerts, alerts)
+    tail = pl.col("phone").str.tail(7).cast(pl.Int64)
+    _append(connection, call_tables.phones, orders.drop_nulls("phone").with_columns(tail=tail))
     _append(connection, call_tables.alert_events, pl.concat(events, how="diagonal").sort("at"))
 
 

@@ -12,6 +12,7 @@ from app.console.language import LOCALES, Language, translated, translations
 from app.domain import health, reasons, times
 from app.domain.health import Finding
 from app.domain.reasons import Reason
+from app.domain.script import Line
 from app.domain.times import Instant
 
 UNKNOWN = "–"
@@ -97,6 +98,9 @@ class Formats:
             clock = translated(words.TABLES["CLOCK_FIELDS"], self.language)
             values["field"] = " / ".join(clock.get(n, n) for n in values["field"].split(" / "))
         return self._gettext(reasons.SENTENCES[reason.code]).format_map(values)
+
+    def script(self, lines: list[Line]) -> str:
+        return " ".join(line.said(self.moment, self._gettext) for line in lines)
 
     def finding(self, finding: Finding) -> str:
         values = self._local(finding.values, value_is_number=finding.code == "field_shifted")

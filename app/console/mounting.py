@@ -15,6 +15,7 @@ from app.console.screens import (
     downloads,
     explorer,
     keys,
+    labels,
     models,
     overview,
     policy,
@@ -25,7 +26,19 @@ from app.console.visit import Agent
 from app.errors import NotFound
 
 _last_resort = new_router()
-_SCREENS = (sign_in, calls, alerts, overview, explorer, policy, models, keys, webhooks, downloads)
+_SCREENS = (
+    sign_in,
+    calls,
+    alerts,
+    overview,
+    explorer,
+    policy,
+    models,
+    keys,
+    webhooks,
+    labels,
+    downloads,
+)
 
 ROUTERS = (*(screen.router for screen in _SCREENS), _last_resort)
 

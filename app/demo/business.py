@@ -14,18 +14,19 @@ from app.client import replay
 from app.client.order_system import OrderSystem
 from app.demo import simulation
 from app.domain import schedule, times
-from app.domain.alerts import Alert, AlertEvent
+from app.domain.alerts import Alert
+from app.domain.calls import AlertEvent, Call, Seat
 from app.domain.decisions import NEAR_CERTAIN
 from app.domain.policy import Policy
 from app.domain.times import DAY, MINUTE, SECOND, Instant
 from app.errors import LatecallError
 from app.ml.data.history import History
 from app.ml.training.notices import Feed, looks_at
-from app.services.calls import queue
 from app.services.checkout import deciding
 from app.services.checkout.scoring import ScoredOrder, ServingModel, snapshot_of_each
 from app.services.models import train, versions
 from app.services.outcomes import recording
+from app.services.shared import alert_log
 from app.services.shared.installation import Installation
 from app.services.watching import events, watcher
 from app.store import alerts
@@ -143,7 +144,7 @@ def _make_calls(installation: Installation, placed: pl.DataFrame, now: Instant) 
             for alert in alerts.of_orders(connection, list(delivered))
             for event in _calls(installation.policy, alert, delivered[alert.order_id], now)
         ]
-        queue.record(installation, connection, changes)
+        alert_log.record(installation, connection, changes)
 
 
 def _calls(policy: Policy, alert: Alert, delivered_at: Instant, now: Instant) -> list[AlertEvent]:
@@ -156,10 +157,10 @@ def _calls(policy: Policy, alert: Alert, delivered_at: Instant, now: Instant) ->
         at = max(at, alert.retry_at or 0) + luck.randint(60, 600) * SECOND
         if at > min(end, now - 30 * MINUTE):
             break
-        steps.append(alert.claim(agent, policy, at))
+        steps.append(alert.claim(Seat(agent), policy, at))
         at += MINUTE
         result: Any = luck.choices(["reached", "no_answer", "dismissed"], [82, 15, 3])[0]
-        steps.append(alert.resolve(agent, result, policy, at))
+        steps.append(alert.resolve(Seat(agent), Call(result), policy, at))
     if end < now:
         steps.append(alert.close("delivered" if end == delivered_at else "expired", end))
     return [event for event in steps if event]

@@ -2,11 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any, Literal, TypeAlias
-
-import phonenumbers
-from babel.core import get_global
 
 from app.domain.text import plain_words
 
@@ -20,7 +17,8 @@ _PERSON = (
 # Each pattern must reach the end of the name: `phone_verified` and `address_district` are about a
 # contact detail without being one.
 _ENDS = (
-    rf"(?: ?(?:{_PERSON}|nhan|giao|lay|hang|lien ?he|home|work|alt|raw|full|text|\d\d?)){{0,4}}$"
+    rf"(?: ?(?:{_PERSON}|nhan|giao|lay|hang|lien ?he|home|work|alt|raw|full|text|\d\d?"
+    r"|primary|secondary|main|backup|other|formatted|e 164|chinh|phu)){0,4}$"
 )
 _NAMES: dict[ContactKind, str] = {
     "email": rf"(?:^| |{_PERSON})(?:e ?mail|^mail|thu dien tu)(?: ?(?:address|addr|id))?",
@@ -53,6 +51,10 @@ _MAY_NAME_SOMEONE = re.compile(
     rf"(?:{_PERSON}|deliver ?to)(?: ?(?:info|details?))?"
     r"|(?:.* )?(?:notes?|comments?|instructions?|ghi ?chu)(?: .*)?"
 )
+_SOMEONE_ELSE = re.compile(
+    r"driver|rider|courier|shipper|seller|merchant|sender|tai ?xe|nguoi ?(?:gui|ban)"
+    r"|\b(?:store|shop|hub|warehouse|kho|agent|fax)\b"
+)
 _LONGEST_EMAIL = 254
 
 
@@ -65,6 +67,24 @@ def contact_kind(name: str) -> ContactKind | None:
     return next(
         (kind for kind, said in _NAMES.items() if re.search(f"(?:{said}){_ENDS}", words)), None
     )
+
+
+@lru_cache(maxsize=4096)
+def is_someone_elses(name: str) -> bool:
+    """A driver's or a seller's details come with many customers' orders."""
+    return _SOMEONE_ELSE.search(plain_words(name)) is not None
+
+
+def customer_detail(name: str) -> ContactKind | None:
+    return None if is_someone_elses(name) else contact_kind(name)
+
+
+def holds_customer_phone(name: str, value: object) -> bool:
+    """Of one of an order's contact details: by its name, or by starting with a number."""
+    if kind := contact_kind(name):
+        return kind == "phone" and not is_someone_elses(name)
+    is_phone = isinstance(value, str) and _PHONE_IN_TEXT.match(value) is not None
+    return is_phone and not is_someone_elses(name)
 
 
 def looks_like_contact(value: str) -> bool:
@@ -97,24 +117,6 @@ def contact_details(*sent: Mapping[str, Any]) -> dict[str, Any]:
     details: dict[str, Any] = {}
     for name, value in (item for each in sent for item in each.items()):
         if value is not None and value not in details.values():
-            choices = (contact_kind(name) or name, name, f"other {name}")
+            choices = (customer_detail(name) or name, name, f"other {name}")
             details[next((key for key in choices if key not in details), name)] = value
     return details
-
-
-def phone_key(number: str, timezone: str) -> str | None:
-    """One spelling of a phone number, taken to be in the time zone's country unless it says not."""
-    try:
-        parsed = phonenumbers.parse(number, _region(timezone))
-    except phonenumbers.NumberParseException:
-        return phonenumbers.normalize_digits_only(number) or None
-    return phonenumbers.format_number(parsed, phonenumbers.PhoneNumberFormat.E164)
-
-
-@cache
-def _region(timezone: str) -> str | None:
-    territories = get_global("zone_territories")
-    region = territories.get(timezone) or territories.get(
-        get_global("zone_aliases").get(timezone, "")
-    )
-    return region if region in phonenumbers.SUPPORTED_REGIONS else None

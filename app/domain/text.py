@@ -9,7 +9,8 @@ from pydantic import StringConstraints
 
 # No database or terminal takes a NUL well. The pattern also makes Pydantic refuse lone surrogates.
 STORABLE = r"^[^\x00]*$"
-Text = Annotated[str, StringConstraints(strict=True, pattern=STORABLE, max_length=2000)]
+LONGEST_TEXT = 2000
+Text = Annotated[str, StringConstraints(strict=True, pattern=STORABLE, max_length=LONGEST_TEXT)]
 Name = Annotated[
     str,
     StringConstraints(strip_whitespace=True, pattern=STORABLE, min_length=1, max_length=200),

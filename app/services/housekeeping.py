@@ -7,7 +7,7 @@ from collections.abc import Callable
 from threading import Event, Thread
 
 from app.errors import Unavailable
-from app.services.calls import orders, queue
+from app.services.calls import erasing, upkeep
 from app.services.checkout.capacity import Capacity
 from app.services.checkout.checkout import Checkout
 from app.services.evaluation import monitor
@@ -37,10 +37,12 @@ class Housekeeping:
         self._every(
             0.25, live.refresh, checkout.follow_active_model, self._webhooks.follow_webhooks
         )
-        self._every(1, lambda: queue.catch_up(live.latest), checkout.store_refusals)
+        self._every(1, lambda: upkeep.catch_up(live.latest), checkout.store_refusals)
+        self._every(1, lambda: upkeep.index_phones(live.database))
         self._every(
             5,
-            lambda: orders.erase_expired_contacts(live.latest),
+            lambda: upkeep.recover_from_a_fast_clock(live.latest),
+            lambda: erasing.erase_expired_contacts(live.latest),
             lambda: Capacity.of(live.database).read_ahead(live.latest),
         )
         self._every(0.25, self._watch)

@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, Connection, Select, Text, select, tuple_, 
 from app.domain.alerts import IN_QUEUE, Alert, Status
 from app.domain.period import Period
 from app.domain.times import Instant
+from app.store import phones
 from app.store.alerts import COLUMNS, DEADLINE
 from app.store.periods import within
 from app.store.tables.calls import alerts
@@ -38,7 +39,7 @@ class Listed(NamedTuple):
 class Search:
     status: Status | None = None
     order_id: str | None = None
-    phone: str | None = None
+    phone_tail: int | None = None
     period: Period = Period()  # noqa: RUF009
     updated_since: Instant | None = None
     agent: str | None = None
@@ -119,7 +120,10 @@ def _filters(search: Search, *, indexed: str | None = None) -> dict[str, _Condit
         wanted = {name: getattr(search, name) for name in names}
         return {name: column(name) == value for name, value in wanted.items() if value is not None}
 
-    filters = equal("order_id", "phone")
+    filters = equal("order_id")
+    if search.phone_tail is not None:
+        order_id = alerts.c.order_id if indexed == "phone" else column("order_id")
+        filters["phone"] = order_id.in_(phones.order_ids(search.phone_tail))
     if search.status in IN_QUEUE:
         filters |= equal("status")
     if not search.period.is_everything:

@@ -1,7 +1,8 @@
 """The call queue."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import fields
+from itertools import count
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -12,36 +13,71 @@ from sqlalchemy import (
     func,
     literal_column,
     select,
+    text,
     union,
-    update,
 )
 
-from app.domain.alerts import IN_QUEUE, Alert, AlertEvent, Status
+from app.domain.alerts import IN_QUEUE, Alert, Status
+from app.domain.calls import AlertEvent
 from app.domain.times import Instant
 from app.store.engine import bulk
+from app.store.engine.database import run
 from app.store.tables import calls
 from app.store.tables.calls import alert_events, alerts
 
 COLUMNS = tuple(field.name for field in fields(Alert))
-_values = attrgetter(*COLUMNS)
-_SELECT = select(*alerts.c[*COLUMNS])
-_IN_QUEUE = alerts.c.status.in_(IN_QUEUE)
 DEADLINE = literal_column(calls.DEADLINE, BigInteger)
 
-# Every call to the queue runs this query, and building it would take longer than that.
-_NOW, _LEASE = bindparam("now", type_=BigInteger), alerts.c.lease_expires_at
-# In the order of an index: asked for just any few, PostgreSQL reads the table from its start.
-_UNLEASED = _SELECT.where(_LEASE <= _NOW).order_by(_LEASE)
-_EXPIRED = _SELECT.where(_IN_QUEUE, DEADLINE < _NOW).order_by(alerts.c.status, DEADLINE)
+_EVENT_COLUMNS = tuple(field.name for field in fields(AlertEvent))
+_values, _event_values = attrgetter(*COLUMNS), attrgetter(*_EVENT_COLUMNS)
+_SELECT = select(*alerts.c[*COLUMNS])
+_IN_QUEUE = alerts.c.status.in_(IN_QUEUE)
+_READY_AT_ONCE = 8
+
+# Every call to the queue runs these queries, and building them would take longer than that.
+_NOW, _LIMIT = bindparam("now", type_=BigInteger), bindparam("limit", type_=BigInteger)
+_HOLDS = (alerts.c.lease_expires_at, alerts.c.wrap_up_until)
+_ENDS_AT_PROMISE = alerts.c.call_back_at.is_(None) & ~alerts.c.by_hand
+# Each is in the order of an index: asked for just any few, PostgreSQL reads the whole table.
 _OVERTAKEN = union(
-    *(select(query.limit(bindparam("limit")).subquery()) for query in (_UNLEASED, _EXPIRED))
+    *(
+        select(query.limit(_LIMIT).subquery())
+        for query in (
+            *(_SELECT.where(hold <= _NOW).order_by(hold) for hold in _HOLDS),
+            _SELECT.where(_IN_QUEUE, DEADLINE < _NOW, _ENDS_AT_PROMISE).order_by(
+                alerts.c.status, DEADLINE
+            ),
+        )
+    )
+)
+_EXPIRED_EARLY = (
+    _SELECT.where(text(calls.EXPIRED), alerts.c.promised_at > _NOW)
+    .order_by(alerts.c.promised_at)
+    .limit(_LIMIT)
+)
+_IS_DUE = func.coalesce(alerts.c.retry_at, 0) <= _NOW
+# Only a live alert has a call-back. One that was tried and missed follows those that were not.
+_CALL_BACKS = _SELECT.where(
+    alerts.c.call_back_at.between(0, _NOW), _IS_DUE, alerts.c.lease_expires_at.is_(None)
+).order_by(alerts.c.retry_at > alerts.c.call_back_at, alerts.c.retry_at, alerts.c.id)
+_BY_SAVING = _SELECT.where(
+    alerts.c.status == "open",
+    _IS_DUE,
+    alerts.c.call_back_at.is_(None),
+    alerts.c.by_hand | (func.coalesce(alerts.c.promised_at, _NOW) >= _NOW),
+).order_by(alerts.c.expected_saving.desc(), alerts.c.id.desc())
+_READY = [query.limit(_LIMIT).offset(bindparam("skip")) for query in (_CALL_BACKS, _BY_SAVING)]
+_HELD = union(
+    *(
+        _SELECT.where(hold.between(_NOW, 2**62), alerts.c.agent + "" == bindparam("agent"))
+        for hold in _HOLDS
+    )
 )
 
 
 class Raised(NamedTuple):
     alert: Alert
-    phone: str | None
-    features: bytes
+    features: bytes = b""
 
 
 def named(alert: Alert, columns: Sequence[str] = COLUMNS) -> dict[str, Any]:
@@ -50,55 +86,78 @@ def named(alert: Alert, columns: Sequence[str] = COLUMNS) -> dict[str, Any]:
 
 
 def add(connection: Connection, raised: Sequence[Raised]) -> None:
-    rows = [(*_values(alert), phone, features) for alert, phone, features in raised]
-    bulk.append(connection, alerts, (*COLUMNS, "phone", "features"), rows)
+    rows = [(*_values(alert), features) for alert, features in raised]
+    bulk.append(connection, alerts, (*COLUMNS, "features"), rows)
 
 
-def save(connection: Connection, changes: Sequence[tuple[Alert, AlertEvent]]) -> None:
-    changing = COLUMNS[COLUMNS.index("promised_at") :]
-    rows = [named(alert, ("order_id", *changing)) for alert, _ in changes]
-    bulk.update_by_order_id(connection, alerts, rows)
-    add_events(connection, changes)
+def save(connection: Connection, changed: Sequence[Alert]) -> None:
+    bulk.update_by_order_id(connection, alerts, [named(alert) for alert in changed])
 
 
-def add_events(connection: Connection, changes: Sequence[tuple[Alert, AlertEvent]]) -> None:
-    columns = ("order_id", "ordered_at", "at", "action", "agent", "note")
-    events = [(a.order_id, a.ordered_at, e.at, e.action, e.agent, e.note) for a, e in changes]
-    bulk.append(connection, alert_events, columns, events)
-
-
-def set_phone(connection: Connection, order_id: str, phone: str | None) -> None:
-    connection.execute(update(alerts).where(alerts.c.order_id == order_id).values(phone=phone))
+def add_events(connection: Connection, events: Sequence[tuple[Any, AlertEvent]]) -> None:
+    """Each event comes with its alert or its order."""
+    rows = [(of.order_id, of.ordered_at, *_event_values(event)) for of, event in events]
+    bulk.append(connection, alert_events, ("order_id", "ordered_at", *_EVENT_COLUMNS), rows)
 
 
 def of_orders(connection: Connection, order_ids: Sequence[str]) -> list[Alert]:
-    return [Alert(*row) for row in bulk.by_order_id(connection, alerts, COLUMNS, order_ids)]
+    found = [Alert(*row) for row in bulk.by_order_id(connection, alerts, COLUMNS, order_ids)]
+    for alert in found:
+        # SQLite's driver gives 0 or 1.
+        alert.by_hand = bool(alert.by_hand)
+    return found
+
+
+def of_order(connection: Connection, order_id: str) -> Alert | None:
+    return next(iter(of_orders(connection, [order_id])), None)
 
 
 def features(connection: Connection, order_id: str) -> bytes:
     return bytes(bulk.by_order_id(connection, alerts, ["features"], [order_id])[0].features)
 
 
-def history(connection: Connection, order_id: str) -> list[AlertEvent]:
-    columns = ["id", "at", "action", "agent", "note"]
-    rows = bulk.by_order_id(connection, alert_events, columns, [order_id])
+def history(connection: Connection, *order_ids: str) -> list[AlertEvent]:
+    rows = bulk.by_order_id(connection, alert_events, ["id", *_EVENT_COLUMNS], order_ids)
     return [AlertEvent(*row[1:]) for row in sorted(rows)]
 
 
-def next_best(connection: Connection, now: Instant) -> Alert | None:
-    ready = (
-        alerts.c.status == "open",
-        func.coalesce(alerts.c.retry_at, 0) <= now,
-        func.coalesce(alerts.c.promised_at, now) >= now,
-    )
-    query = _SELECT.where(*ready).order_by(alerts.c.expected_saving.desc())
-    row = connection.execute(query.limit(1)).first()
-    return Alert(*row) if row else None
+def ready(connection: Connection, now: Instant) -> Iterator[Alert]:
+    """The open alerts that are not waiting: call-backs first, then by expected saving."""
+    for query in _READY:
+        for skip in count(0, _READY_AT_ONCE):
+            values = {"now": now, "limit": _READY_AT_ONCE, "skip": skip}
+            rows = connection.execute(query, values).all()
+            yield from (Alert(*row) for row in rows)
+            if len(rows) < _READY_AT_ONCE:
+                break
+
+
+def coming_call_backs(connection: Connection, now: Instant, limit: int) -> list[Alert]:
+    query = _SELECT.where(alerts.c.call_back_at > now).order_by(alerts.c.call_back_at)
+    return [Alert(*row) for row in connection.execute(query.limit(limit))]
+
+
+def held_by(connection: Connection, agent: str, now: Instant) -> list[Alert]:
+    return [Alert(*row) for row in connection.execute(_HELD, {"agent": agent, "now": now})]
 
 
 def overtaken_by_time(connection: Connection, now: Instant, limit: int) -> list[Alert]:
     """Those whose lease has run out or whose promise has passed."""
     return [Alert(*row) for row in connection.execute(_OVERTAKEN, {"now": now, "limit": limit})]
+
+
+def expired_early(connection: Connection, now: Instant, limit: int) -> list[Alert]:
+    """Those that have expired, although their promise is still ahead."""
+    return [Alert(*row) for row in connection.execute(_EXPIRED_EARLY, {"now": now, "limit": limit})]
+
+
+def live_ids(connection: Connection) -> list[str]:
+    return list(connection.scalars(select(alerts.c.order_id).where(_IN_QUEUE)))
+
+
+def priced_under(connection: Connection) -> int:
+    """The policy version that every live alert's expected saving follows."""
+    return int(run(connection, "SELECT priced_under FROM state").fetchall()[0][0] or 0)
 
 
 def queue_depth(connection: Connection) -> dict[Status, tuple[int, Instant]]:

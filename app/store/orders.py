@@ -12,6 +12,7 @@ from app.domain.decisions import Decision, WatchStatus
 from app.domain.orders import Order
 from app.domain.outcomes import Outcome
 from app.domain.times import Instant
+from app.store import phones
 from app.store.engine import bulk
 from app.store.tables.orders import orders
 
@@ -106,6 +107,7 @@ def add(
         prices = (map((each.order.prices or {}).get, PRICES) for each in new)
         rows = [(*row, *own) for row, own in zip(rows, prices, strict=True)]
     bulk.append(connection, orders, columns, rows)
+    phones.add(connection, [each.order for each in new if each.order.contact])
     set_outcomes(connection, outcomes)
 
 
@@ -118,6 +120,27 @@ def get(connection: Connection, order_id: str) -> Any:
     """The whole row, or None. An outcome that is waiting for its order is not an order."""
     query = select(orders).where(orders.c.order_id == order_id, orders.c.ordered_at.is_not(None))
     return connection.execute(query).one_or_none()
+
+
+def own_prices(
+    connection: Connection, order_ids: Sequence[str]
+) -> dict[str, dict[str, float] | None]:
+    rows = bulk.by_order_id(connection, orders, ("order_id", *PRICES), order_ids)
+    return {row.order_id: prices_of(row) for row in rows}
+
+
+def contacts(connection: Connection, order_ids: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """Of those of these orders that have any."""
+    columns = ("order_id", "contact")
+    rows = bulk.by_order_id(connection, orders, columns, order_ids) if order_ids else ()
+    return {row.order_id: orjson.loads(row.contact) for row in rows if row.contact}
+
+
+def summaries(connection: Connection, order_ids: Sequence[str]) -> dict[str, Any]:
+    """What a list shows of each order."""
+    shown = ("ordered_at", "promised_at", "moved_promise", "late_probability", "watch", "contact")
+    rows = bulk.by_order_id(connection, orders, ("order_id", *shown, *Outcome._fields), order_ids)
+    return {row.order_id: row for row in rows if row.ordered_at is not None}
 
 
 def amend(connection: Connection, order_id: str, **values: Any) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import polars as pl
-from sqlalchemy import ColumnElement, Connection, Select, func, select
+from sqlalchemy import ColumnElement, Connection, Select, case, func, select
 
 from app.domain.period import Period
 from app.domain.times import Instant
@@ -63,8 +63,16 @@ def placed_at(connection: Connection, order_ids: Sequence[str]) -> pl.DataFrame:
 
 
 def calls(connection: Connection, period: Period) -> pl.DataFrame:
-    """The alerts of the period's orders that somebody worked."""
-    worked = select(*alerts.c["order_id", "attempts", "result"]).where(alerts.c.result.is_not(None))
+    """The alerts of the period's orders that somebody worked.
+
+    A call that covered several alerts is in the `attempts` of one. `result` is "reached" if the
+    customer ever was.
+    """
+    worked = select(
+        alerts.c.order_id,
+        (alerts.c.attempts - alerts.c.shared_attempts).label("attempts"),
+        case((alerts.c.reached_at.is_(None), alerts.c.result), else_="reached").label("result"),
+    ).where(alerts.c.result.is_not(None))
     return pl.concat(stretches(connection, worked, alerts.c.ordered_at, period))
 
 

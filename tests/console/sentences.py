@@ -5,7 +5,7 @@ from pathlib import Path
 from babel.messages.extract import extract_from_dir
 
 import app.console
-from app.domain import health, reasons
+from app.domain import health, reasons, script
 from app.services.evaluation.explorer import NEEDS_SCORES
 from app.services.evaluation.judging import ALERTS_CHANGE_OUTCOMES
 
@@ -19,6 +19,7 @@ def sentences():
     )
     from_services = (
         *reasons.SENTENCES.values(),
+        *script.SENTENCES.values(),
         *health.SENTENCES.values(),
         ALERTS_CHANGE_OUTCOMES,
         NEEDS_SCORES,

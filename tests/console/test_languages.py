@@ -41,7 +41,7 @@ def test_the_first_known_wish_decides_the_language():
 def test_figures_in_a_reason_are_local_but_a_category_is_left_alone():
     number = Reason(code="field_number", values={"field": "km", "value": "12.5", "usual": "6.1"})
     category = Reason(code="field_value", values={"field": "bay", "value": "1.5"})
-    assert VIETNAMESE.reason(number) == "km là 12,5, trong khi thường là 6,1"
+    assert VIETNAMESE.reason(number).endswith("km ở mức 12,5, so với mức thường gặp là 6,1")
     assert "bay là 1.5" in VIETNAMESE.reason(category)
 
 

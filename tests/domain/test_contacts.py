@@ -1,6 +1,6 @@
 import pytest
 
-from app.domain.contacts import contact_kind, looks_like_contact, phone_key
+from app.domain.contacts import contact_kind, looks_like_contact
 
 NAMES = {
     "phone": "phone customer_phone phoneNumber customerphone mobile tel sđt SĐT_người_nhận phone2 "
@@ -34,14 +34,3 @@ def test_phones_and_emails_are_known_by_their_shape(value):
 )
 def test_codes_amounts_and_dates_are_not_contacts(value):
     assert not looks_like_contact(value)
-
-
-@pytest.mark.parametrize("zone", ["Asia/Ho_Chi_Minh", "Asia/Saigon"])
-@pytest.mark.parametrize("number", ["0901 234 567", "901234567", "+84901234567", "84901234567"])
-def test_a_phone_number_has_one_key(number, zone):
-    assert phone_key(number, zone) == "+84901234567"
-
-
-def test_a_number_that_cannot_be_placed_is_its_digits():
-    assert phone_key("0901 234 567", "UTC") == "0901234567"
-    assert phone_key("none given", "Asia/Ho_Chi_Minh") is None

@@ -39,7 +39,7 @@ def stored(new_business):
 
     made = [made_up(number) for number in range(120)]
     with database.write() as connection:
-        alerts.add(connection, [alerts.Raised(alert, None, b"") for alert in made])
+        alerts.add(connection, [alerts.Raised(alert) for alert in made])
         rows = [(alert.order_id, alert.ordered_at) for alert in made]
         bulk.append(connection, order_tables.orders, ["order_id", "ordered_at"], rows)
     with database.read() as connection:

@@ -13,7 +13,7 @@ from app.api.downloads import download
 from app.api.openapi import json_or_file_body
 from app.domain.access import Role
 from app.files.export import MEDIA_TYPES
-from app.services.calls import orders
+from app.services.calls import erasing, orders
 from app.services.calls.orders import Amendment, StoredOrder
 from app.services.evaluation import order_export
 from app.services.outcomes import recording
@@ -79,7 +79,7 @@ def amend_order(
 ) -> StoredOrder:
     """Correct the contact, or move the promise. The answer holds no contact details."""
     orders.amend(installation, order_id, amendment, by=caller.name)
-    return orders.look_up(installation, order_id).model_copy(update={"contact": None})
+    return orders.look_up(installation, order_id).without_personal_details()
 
 
 @router.delete(
@@ -87,4 +87,4 @@ def amend_order(
 )
 def erase_contact(installation: TheInstallation, order_id: InPath) -> None:
     """Erase the contact details and call notes now."""
-    orders.erase_contact(installation.database, order_id)
+    erasing.erase_on_request(installation, order_id)

@@ -1,11 +1,13 @@
 """Signing in and out."""
 
 from contextlib import suppress
+from secrets import token_hex
 from typing import Annotated
 
 from fastapi import Form, Query, Response
 from fastapi.responses import RedirectResponse
 
+from app.console.agents import DESK, seat_of
 from app.console.language import N_
 from app.console.protection import AGENT, HOME, SESSION, cookie, set_cookie
 from app.console.routing import new_router
@@ -14,9 +16,11 @@ from app.demo import sign_in_links
 from app.domain.access import Role
 from app.errors import Forbidden, Unauthenticated
 from app.services.admin import access
+from app.services.calls import queue
 
 router = new_router()
 
+_A_YEAR = 365 * 24 * 3600
 _UNKNOWN_KEY = N_("That key is not known. It may have been revoked.")
 _NOT_FOR_PEOPLE = N_("That key is for a system. Sign in with an agent's or an operations key.")
 _USED_LINK = N_("That link has already been used. Sign in with the key instead.")
@@ -53,6 +57,8 @@ def sign_in_by_link(visit: Anyone, token: Annotated[str, Form()] = "") -> Respon
 
 @router.post("/sign-out")
 def sign_out(visit: Agent) -> Response:
+    if visit.agent:
+        queue.leave(visit.installation, seat_of(visit))
     return _with_session(visit, "", visit.link("sign-in"))
 
 
@@ -62,4 +68,6 @@ def _with_session(visit: Visit, token: str, then: str = "") -> Response:
     response = RedirectResponse(then if then.startswith(f"{HOME}/") else f"{HOME}/", 303)
     set_cookie(visit.request, response, SESSION, token)
     set_cookie(visit.request, response, AGENT, "")
+    desk = cookie(visit.request, DESK) or token_hex(8)
+    set_cookie(visit.request, response, DESK, desk, seconds=_A_YEAR)
     return response

@@ -1,8 +1,8 @@
 // What every page does: live parts, shortcuts and careful forms.
 
+import "./drafts.js";
+import "./shortcuts.js";
 import { keepLoaded } from "./parts.js";
-
-const TYPING = "input:not([type=checkbox]), textarea, select";
 
 document.querySelectorAll("[data-load]").forEach(keepLoaded);
 document.querySelector("nav [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
@@ -11,19 +11,6 @@ for (const box of document.querySelectorAll("[data-remember]")) {
   box.checked = localStorage.getItem(box.dataset.remember) !== "false";
   box.addEventListener("change", () => localStorage.setItem(box.dataset.remember, box.checked));
 }
-
-document.addEventListener("keydown", (event) => {
-  if (event.key === "Escape") return document.activeElement.blur();
-  // A key held down must not record a result for the next customer too.
-  const isPlain = !(event.repeat || event.ctrlKey || event.metaKey || event.altKey);
-  const isWanted = localStorage.getItem("shortcuts") !== "false";
-  if (!isPlain || !isWanted || !event.key || event.target.matches(TYPING)) return;
-  const target = document.querySelector(`[data-key="${CSS.escape(event.key.toLowerCase())}"]`);
-  if (!target) return;
-  event.preventDefault();
-  if (target.matches(TYPING)) target.focus();
-  else target.click();
-});
 
 document.addEventListener("submit", (event) => {
   const { dataset, method } = event.target;

@@ -15,29 +15,44 @@ export async function ask(url, { headers, ...options } = {}) {
   return null;
 }
 
-/** Fills the element from `data-load`: once, or `data-every` so many seconds. */
+const ABANDONED_MS = 60 * 60 * 1000;
+let lastTouched = performance.now();
+for (const type of ["keydown", "pointermove", "focus"]) addEventListener(type, () => (lastTouched = performance.now()));
+
+/** Replaces what is in the element. A keyboard user stays on the same link, or near where it was. */
+function fill(element, html) {
+  const links = () => [...element.querySelectorAll("a[href]")];
+  const focused = element.contains(document.activeElement) && document.activeElement;
+  const place = links().indexOf(focused);
+  element.innerHTML = html;
+  element.removeAttribute("aria-busy");
+  if (!focused) return;
+  const again = links().find((link) => link.href === focused.href) ?? links()[place] ?? links().at(-1);
+  again?.focus({ preventScroll: true });
+}
+
+/**
+ * Fills the element from `data-load`: once, or `data-every` so many seconds.
+ * With `data-token` it posts, and goes on while the tab is hidden, because it keeps a call held.
+ */
 export function keepLoaded(element) {
-  const pause = 1000 * element.dataset.every;
+  const { load: url, every, token } = element.dataset;
+  const options = token ? { method: "POST", headers: { "X-CSRF-Token": token } } : {};
+  const isWanted = () => (token ? performance.now() - lastTouched < ABANDONED_MS : !document.hidden);
   let shown;
   async function load() {
-    const html = await (await ask(element.dataset.load))?.text();
-    // Replacing what has the focus would throw a keyboard user back to the top.
-    if (html === undefined || html === shown || element.contains(document.activeElement)) return;
-    element.innerHTML = shown = html;
-    element.removeAttribute("aria-busy");
+    const response = await ask(url, options);
+    // After a sign-in in another tab, this page's token is an old one.
+    if (token && response?.status === 403) return location.reload();
+    // What is on the screen is of more use during a call than the report of a short outage.
+    if (token && response?.status >= 500) return (document.getElementById("offline").hidden = false);
+    const html = await response?.text();
+    if (html !== undefined && html !== shown) fill(element, (shown = html));
   }
   async function repeat() {
-    if (!document.hidden) await load().catch(console.warn);
-    setTimeout(repeat, pause);
+    if (isWanted()) await load().catch(console.warn);
+    setTimeout(repeat, 1000 * every);
   }
-  // Its forms are sent from here, as leaving the page would lose a note that is being written.
-  element.addEventListener("submit", async (event) => {
-    event.preventDefault();
-    document.activeElement.blur();
-    await fetch(event.target.action, { method: "POST", body: new FormData(event.target) });
-    shown = undefined;
-    await load();
-  });
-  if (pause) setTimeout(repeat, pause);
+  if (every) setTimeout(repeat, 1000 * every);
   else load();
 }

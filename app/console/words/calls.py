@@ -14,6 +14,8 @@ STATES = {
     "cancelled": N_("Cancelled"),
     "attempts_exhausted": N_("Never answered"),
     "expired": N_("Promise passed"),
+    "rescheduled": N_("Moved by the customer"),
+    "withdrawn": N_("Raised too early, by a wrong clock"),
 }
 EVENTS = STATES | {
     "claimed": N_("Call taken"),
@@ -24,6 +26,20 @@ EVENTS = STATES | {
     "outcome_retracted": N_("Outcome taken back"),
     "promise_moved": N_("Promise moved"),
     "contact_changed": N_("Contact details changed"),
+    "note": N_("Note added"),
+    "undone": N_("Result undone"),
+    "raised_by_hand": N_("Alert raised by hand"),
+    "raised_again": N_("Alert raised"),
+    "agent_left": N_("Returned to the queue"),
+    "waits_with_related": N_("Waits with the customer's other order"),
+    "expiry_taken_back": N_("Expiry taken back, because the clock was wrong"),
+}
+NO_ALERT_BECAUSE = {
+    "capacity": N_("The day's limit of calls"),
+    "control": N_("The control group"),
+    "shadow": N_("Shadow, in which nobody is called"),
+    "closed": N_("No calling hour before the promise"),
+    "waiting": N_("Waiting for its decision time"),
 }
 COLUMNS = {
     "order_id": N_("Order"),
@@ -42,7 +58,11 @@ COLUMNS = {
     "agent": N_("Agent"),
 }
 RULES = {
-    "retry_at": N_("Choose a date and a time to call back."),
+    "retry_at": N_(
+        "A call-back needs a time that is still ahead, an order that has not ended, and the result "
+        "“Reached” or “No answer”."
+    ),
+    "empty_note": N_("Write the note first."),
     "note": N_("A note holds at most 2,000 characters."),
 }
 CLOCK_FIELDS = {
@@ -50,9 +70,6 @@ CLOCK_FIELDS = {
     "weekday": N_("weekday"),
 }
 DONE = {
-    "reached": N_("Recorded: the customer was reached."),
-    "no_answer": N_("Recorded: no answer."),
-    "dismissed": N_("Recorded: no call was needed."),
-    "released": N_("The call is back in the queue."),
+    "labelled": N_("The labels are saved."),
     "nothing": N_("No call is ready just now."),
 }

@@ -95,7 +95,7 @@ def _are_whole(numbers: pd.DataFrame) -> NDArray[np.bool_]:
 
 
 def _reason(field: Field, value: Any) -> Reason:
-    values = {"field": field.name.replace("_", " ")}
+    values = {"field": field.name}
     if value is None:
         return Reason(code="field_unknown", values=values)
     if field.kind == "number":

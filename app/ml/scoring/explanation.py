@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from app.domain.reasons import Reason
+from app.domain.reasons import JOINER, Reason
 from app.domain.times import DAY, HOUR, MINUTE, to_text
 from app.ml.data.plain import Rows
 from app.ml.features import snapshot
@@ -51,7 +51,7 @@ def _conditions(
         code, values = _trouble(shown, features.conditions.usual_late_share)
         if members:
             named = [_name(parts[part], order, int(encoded.parts[0, part])) for part in members]
-            field, value = (" / ".join(words) for words in zip(*named, strict=True))
+            field, value = (JOINER.join(words) for words in zip(*named, strict=True))
             yield Reason(code=code, values=values | {"field": field, "value": value}), without
         else:
             yield Reason(code=f"{code}_overall", values=values), without
@@ -76,8 +76,8 @@ def _name(part: Part, order: Mapping[str, Any], code: int) -> tuple[str, str]:
         return "weekday", str(code + 1)
     value = order.get(part.field)
     if value is None:
-        return _spoken(part.field), "?"
-    return _spoken(part.field), f"{str(value)[: part.length]}…" if part.length else str(value)
+        return part.field, "?"
+    return part.field, f"{str(value)[: part.length]}…" if part.length else str(value)
 
 
 def _promise(features: Features, row: Rows, encoded: Encoded) -> Iterator[tuple[Reason, Rows]]:
@@ -95,7 +95,11 @@ def _promise(features: Features, row: Rows, encoded: Encoded) -> Iterator[tuple[
     values = {name: f"{round(span / length, digits):g}" for name, span in spans.items()}
     without = row.copy()
     without[TIGHTNESS] = features.durations.usual_tightness
-    yield Reason(code=f"tight_{unit}", values=values), without
+    # A promise that is longer than the usual time reads as a reason against, if both are given.
+    if float(values["allowed"]) <= float(values["usual"]):
+        yield Reason(code=f"tight_{unit}", values=values), without
+    elif row[TIGHTNESS] > features.durations.usual_tightness:
+        yield Reason(code="little_slack", values={}), without
 
 
 def _fields(
@@ -108,7 +112,8 @@ def _fields(
     rows = features.own(ordinary, features.baseline.predict(ordinary))
     rows[:, LIVE], rows[:, features.own_width :] = row[LIVE], row[features.own_width :]
     for name, without in zip(names, rows, strict=True):
-        yield _field_reason(encoder, name, order, encoded), without
+        if reason := _field_reason(encoder, name, order, encoded):
+            yield reason, without
 
 
 def _ordinary(encoder: Encoder, encoded: Encoded, names: Sequence[str]) -> Encoded:
@@ -125,13 +130,13 @@ def _ordinary(encoder: Encoder, encoded: Encoded, names: Sequence[str]) -> Encod
 
 def _field_reason(
     encoder: Encoder, name: str, order: Mapping[str, Any], encoded: Encoded
-) -> Reason:
+) -> Reason | None:
     if name == WEEKDAY:
         return Reason(code="day_of_week", values={})
     if name == HOUR_OF_DAY:
         hour = int(encoded.parts[0, encoder.parts.index(Part(field=name))])
         return Reason(code="time_of_day", values={"time": f"{hour:02}:00"})
-    field, value = _spoken(name), order.get(name)
+    field, value = name, order.get(name)
     if value is None:
         return Reason(code="field_unknown", values={"field": field})
     if name not in encoder.plain_numbers:
@@ -139,11 +144,9 @@ def _field_reason(
         return Reason(code="field_value", values={"field": field, "value": text})
     usual = encoder.usual[encoder.plain_numbers.index(name)]
     numbers = {"value": _number(value), "usual": _number(usual)}
+    if numbers["value"] == numbers["usual"]:
+        return None
     return Reason(code="field_number", values={"field": field} | numbers)
-
-
-def _spoken(field: str) -> str:
-    return field.replace("_", " ")
 
 
 def _number(value: float) -> str:

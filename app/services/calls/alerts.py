@@ -5,23 +5,23 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 import orjson
-import polars as pl
 from pydantic import BaseModel, Field, TypeAdapter
+from sqlalchemy import Connection
 
 from app.domain import text, times
-from app.domain.alerts import Alert, AlertEvent, Status
-from app.domain.contacts import phone_key
+from app.domain.alerts import Alert, Status
+from app.domain.calls import AlertEvent
 from app.domain.outlook import Outlook
 from app.domain.period import Period
+from app.domain.phones import country_of
 from app.domain.reasons import Reason
 from app.domain.text import Name
-from app.errors import BadInput, LatecallError
-from app.services.calls import orders, queue
-from app.services.checkout.retries import intake_of
+from app.errors import BadInput
+from app.services.calls import explaining, finding, labels, orders, queue, upkeep
+from app.services.calls.customers import Customer
 from app.services.shared.installation import Installation
-from app.services.watching import outlook
 from app.services.watching.events import TrackingEvent
-from app.services.watching.progress import FinalDecision, progress_of
+from app.services.watching.progress import FinalDecision
 from app.store import alert_pages, alerts
 from app.store import orders as stored_orders
 from app.store.alert_pages import Position, Search, Sort
@@ -56,6 +56,8 @@ class AlertInFull(ListedAlert):
     events: list[TrackingEvent]
     outlook: Outlook | None
     final_decision: FinalDecision | None
+    related: Annotated[list[str], Field(description="The same customer's other live alerts")]
+    script: Annotated[str, Field(description="What to say to the customer, in English")]
 
 
 @dataclass
@@ -65,33 +67,45 @@ class AlertPage:
 
 
 def search(installation: Installation, query: AlertQuery) -> AlertPage:
-    queue.catch_up(installation, turns=1)
+    upkeep.catch_up(installation, turns=1)
     zone = installation.policy.timezone
     with BadInput.naming("updated_since"):
         since = times.parse_time(query.updated_since, zone) if query.updated_since else None
+    phone = finding.typed_phone(installation, query.phone) if query.phone else None
+    if query.phone and not phone:
+        return AlertPage([], None)
     wanted = Search(
         status=query.status,
         order_id=query.order_id and text.order_id(query.order_id),
-        phone=query.phone and (phone_key(query.phone, zone) or query.phone),
+        phone_tail=phone.tail if phone else None,
         agent=query.agent,
         period=Period.parse(query.start, query.end, zone),
         updated_since=since,
     )
+    country, after = country_of(installation.policy), _position(query)
+    items: list[ListedAlert] = []
     with installation.database.read() as connection:
-        found = alert_pages.page(connection, wanted, query.sort, _position(query), query.limit + 1)
-    page = found[: query.limit]
-    cursor = urlsafe_b64encode(orjson.dumps([query.sort, *page[-1].position])) if page else b""
-    return AlertPage(
-        [
-            ListedAlert(**alerts.named(alert), contact=orjson.loads(c or "null"))
-            for alert, c, _ in page
-        ],
-        next_cursor=cursor.decode().rstrip("=") if len(found) > len(page) else None,
-    )
+        while room := query.limit - len(items):
+            found = alert_pages.page(connection, wanted, query.sort, after, room + 1)
+            for alert, stored, _ in found[:room]:
+                contact = orjson.loads(stored or "null")
+                # The index also holds other numbers that end in the same digits.
+                if not phone or finding.has_phone(contact, phone, country):
+                    items.append(ListedAlert(**alerts.named(alert), contact=contact))
+            if len(found) <= room:
+                return AlertPage(items, None)
+            after = found[room - 1].position
+    cursor = urlsafe_b64encode(orjson.dumps([query.sort, *(after or ())]))
+    return AlertPage(items, cursor.decode().rstrip("="))
+
+
+def with_contacts(connection: Connection, some: list[Alert]) -> list[ListedAlert]:
+    contacts = stored_orders.contacts(connection, [alert.order_id for alert in some])
+    return [ListedAlert(**alerts.named(a), contact=contacts.get(a.order_id)) for a in some]
 
 
 def look_up(installation: Installation, order_id: str) -> AlertInFull:
-    queue.catch_up(installation, turns=1)
+    upkeep.catch_up(installation, turns=1)
     with installation.database.read() as connection:
         alert = queue.find(connection, order_id)
     return in_full(installation, alert)
@@ -99,39 +113,16 @@ def look_up(installation: Installation, order_id: str) -> AlertInFull:
 
 def in_full(installation: Installation, alert: Alert) -> AlertInFull:
     with installation.database.read() as connection:
-        row = stored_orders.get(connection, alert.order_id)
-        features = alerts.features(connection, alert.order_id)
-        events = alerts.history(connection, alert.order_id)
+        row = orders.find(connection, alert.order_id)
+        customer = Customer.of(connection, installation.policy, alert)
+    order = orders.look_up(installation, alert.order_id)
+    shared = ("contact", "order", "history", "events", "outlook", "final_decision", "script")
     return AlertInFull(
         **alerts.named(alert),
-        contact=orjson.loads(row.contact or "null"),
-        order=orders.as_sent(row),
-        reasons=_reasons(installation, row, features),
-        history=[AlertEvent(alert.created_at, "created"), *events],
-        **vars(progress_of(installation, row)),
+        **{name: getattr(order, name) for name in shared},
+        reasons=explaining.reasons(installation, row, alert, labels.current(installation)),
+        related=[each.order_id for each in customer.related],
     )
-
-
-def _reasons(installation: Installation, row: Any, features: bytes) -> list[Reason]:
-    """By the model that scored the order, from the features that it had then."""
-    try:
-        model = installation.models.load(row.model_version)
-        intake = intake_of(installation.models, row.model_version)
-    except LatecallError:
-        # Without the model's folder there are no reasons, but the call can still be made.
-        return []
-    order = stored_orders.order_of(row)
-    inputs = intake.row(order, installation.zone_of(row.policy_version))
-    if not features:
-        # The alert was raised after checkout, so it is explained by the conditions of the moment.
-        now = outlook.conditions_at(installation, model, pl.Series([times.now()]))
-        features = model.scorer.score({n: [value] for n, value in inputs.items()}, now)[1].tobytes()
-    as_sent = {
-        inputs[name]: sent
-        for name, sent in order.fields.items()
-        if name in inputs and isinstance(sent, str)
-    }
-    return [reason.spelt(as_sent) for reason in model.scorer.reasons(features, inputs)]
 
 
 def _position(query: AlertQuery) -> Position | None:

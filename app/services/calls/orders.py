@@ -1,29 +1,31 @@
-"""One stored order: looking it up, amending it, and erasing its contact details."""
+"""One stored order: looking it up, and amending it."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, Self
 
 import orjson
 from pydantic import BaseModel, Field, StrictBool
 from sqlalchemy import Connection
 
-from app.domain import times
-from app.domain.contacts import contact_details, contact_kind
+from app.domain import script, times
+from app.domain.calls import AlertEvent
+from app.domain.contacts import contact_details, customer_detail
 from app.domain.outcomes import Outcome
 from app.domain.outlook import Outlook
+from app.domain.phones import country_of, phones_of
+from app.domain.script import Line
 from app.domain.times import Timestamp
 from app.errors import BadInput, Conflict, NotFound, TooLarge
-from app.services.calls import queue
-from app.services.checkout.decider import phone_of
+from app.services.calls import explaining, labels
+from app.services.calls.finding import is_overdue
 from app.services.checkout.retries import as_answer
+from app.services.shared.alert_log import record
 from app.services.shared.installation import Installation
 from app.services.shared.order_schema import MOST_BYTES, Contact, Time
 from app.services.watching import watcher
 from app.services.watching.events import TrackingEvent
 from app.services.watching.progress import FinalDecision, progress_of
-from app.store import alerts, erasure, orders
-from app.store.engine.database import Database
-
-_ERASED_AT_ONCE = 500
+from app.store import alerts, orders, phones
 
 
 class Amendment(BaseModel, extra="forbid"):
@@ -55,11 +57,27 @@ class StoredOrder(BaseModel):
     final_decision: FinalDecision | None = Field(
         description="Null while the order waits for it, and for one that ended first"
     )
+    overdue: bool = Field(description="Its promise has passed, and it has no outcome")
+    history: list[AlertEvent] = Field(description="Agents' calls and notes, oldest first")
+    script: str = Field(description="What an agent can say to the customer, in English")
+    lines: list[Line] = Field(exclude=True)
+
+    def without_personal_details(self) -> Self:
+        history = [replace(event, note=None) for event in self.history]
+        return self.model_copy(update={"contact": None, "history": history})
 
 
 def look_up(installation: Installation, order_id: str) -> StoredOrder:
     with installation.database.read() as connection:
-        row = _find(connection, order_id)
+        row, alert = find(connection, order_id), alerts.of_order(connection, order_id)
+        history = alerts.history(connection, order_id)
+    if alert:
+        earlier = sum(event.at < alert.created_at for event in history)
+        history.insert(earlier, AlertEvent(alert.created_at, "created"))
+    progress, is_alerted = progress_of(installation, row), bool(alert and alert.is_live)
+    lines = explaining.to_say(
+        installation, row, progress, labels.current(installation), alerted=is_alerted
+    )
     outcome = OrderOutcome(delivered_at=row.delivered_at, cancelled_at=row.cancelled_at)
     return StoredOrder(
         order_id=order_id,
@@ -72,7 +90,11 @@ def look_up(installation: Installation, order_id: str) -> StoredOrder:
         decision=as_answer(orders.decision_of(row)) if row.decided_at else None,
         outcome=outcome if Outcome.of(row).ending else None,
         costs=orders.prices_of(row),
-        **vars(progress_of(installation, row)),
+        overdue=is_overdue(row),
+        history=history,
+        script=script.in_english(lines, installation.policy.timezone),
+        lines=lines,
+        **vars(progress),
     )
 
 
@@ -85,68 +107,65 @@ def amend(installation: Installation, order_id: str, amendment: Amendment, *, by
     if amendment.at_customer_request and amendment.promised_at is None:
         raise BadInput.at("promised_at", "Field required with at_customer_request")
     with installation.database.write() as connection:
-        row, now = _find(connection, order_id), times.now()
+        row = find(connection, order_id)
         if row.decided_at is None:
             raise Conflict("This order is imported history. Only live orders can be amended.")
-        alert = next(iter(alerts.of_orders(connection, [order_id])), None)
-        events = []
-        if amendment.contact is not None:
-            contact = _merged(row.contact, amendment.contact)
-            orders.amend(connection, order_id, contact=contact)
-            if alert and contact != row.contact:
-                alerts.set_phone(
-                    connection,
-                    order_id,
-                    phone_of(orjson.loads(contact or "null"), installation.policy),
-                )
-                events.append((alert, alert.correct_contact(by, now)))
         if amendment.promised_at is not None:
             promise = _read_promise(installation, amendment.promised_at, row)
-            by_customer = row.moved_by_customer_at or (
-                now if amendment.at_customer_request else None
-            )
-            orders.amend(
-                connection, order_id, moved_promise=promise, moved_by_customer_at=by_customer
-            )
-            watcher.follow_moved_promise(installation, connection, order_id)
-            if alert and promise != alert.promised_at:
-                ended = Outcome.of(row).ending is not None
-                events.append((alert, alert.move_promise(promise, by, now, ended=ended)))
-        queue.record(installation, connection, events)
+            _move_promise(installation, connection, row, promise, amendment.at_customer_request, by)
+        if amendment.contact is not None:
+            _correct_contact(installation, connection, row, amendment.contact, by)
 
 
-def erase_contact(database: Database, order_id: str) -> None:
-    with database.write() as connection:
-        _find(connection, order_id)
-        erasure.erase(connection, [order_id])
-    database.forget_old_pages()
+def _move_promise(
+    installation: Installation,
+    connection: Connection,
+    row: Any,
+    promise: times.Instant,
+    at_customer_request: bool,
+    by: str,
+) -> None:
+    now = times.now()
+    moved_at = row.moved_by_customer_at or (now if at_customer_request else None)
+    orders.amend(connection, row.order_id, moved_promise=promise, moved_by_customer_at=moved_at)
+    watcher.follow_moved_promise(installation, connection, row.order_id)
+    alert = alerts.of_order(connection, row.order_id)
+    if alert and (promise != alert.promised_at or moved_at != row.moved_by_customer_at):
+        ended = Outcome.of(row).ending is not None
+        event = alert.move_promise(promise, by, now, ended=ended, by_customer=moved_at is not None)
+        record(installation, connection, [(alert, event)])
 
 
-def erase_expired_contacts(installation: Installation) -> None:
-    cutoff = times.now() - round(installation.policy.contact_retention_days * times.DAY)
-    while True:
-        with installation.database.read() as connection:
-            expired = erasure.ended_before(connection, cutoff, _ERASED_AT_ONCE)
-        if not expired:
-            return
-        with installation.database.write() as connection:
-            erasure.erase(connection, expired)
-        installation.database.forget_old_pages()
+def _correct_contact(
+    installation: Installation, connection: Connection, row: Any, sent: dict[str, Any], by: str
+) -> None:
+    order, country = orders.order_of(row), country_of(installation.policy)
+    old, order.contact = order.contact, _merged(order.contact or {}, sent)
+    if order.contact == old:
+        return
+    orders.amend(connection, order.order_id, contact=orders.as_json(order.contact))
+    phones.remove(connection, [order.order_id])
+    phones.add(connection, [order])
+    if alert := alerts.of_order(connection, order.order_id):
+        tried = {phone.key for phone in phones_of(old, country)}
+        is_new = any(phone.key not in tried for phone in phones_of(order.contact, country))
+        is_wanted = not (Outcome.of(row).ending or alert.reached_at)
+        event = alert.correct_contact(by, times.now(), worth_trying=is_new and is_wanted)
+        record(installation, connection, [(alert, event)])
 
 
-def _find(connection: Connection, order_id: str) -> Any:
+def find(connection: Connection, order_id: str) -> Any:
     if row := orders.get(connection, order_id):
         return row
     raise NotFound(f"There is no order {order_id!r}. Check the id; letter case matters.")
 
 
-def _merged(stored: str | None, sent: dict[str, Any]) -> str | None:
-    replaced = {key for name in sent for key in (name, contact_kind(name))}
-    kept = {name: old for name, old in orjson.loads(stored or "{}").items() if name not in replaced}
-    details = contact_details(sent, kept)
-    if len(merged := orjson.dumps(details)) > MOST_BYTES:
+def _merged(stored: dict[str, Any], sent: dict[str, Any]) -> dict[str, Any] | None:
+    replaced = {key for name in sent for key in (name, customer_detail(name))}
+    details = contact_details(sent, {n: old for n, old in stored.items() if n not in replaced})
+    if len(orjson.dumps(details)) > MOST_BYTES:
         raise TooLarge(f"An order's contact details may be at most {MOST_BYTES // 1024} KiB.")
-    return merged.decode() if details else None
+    return details or None
 
 
 def _read_promise(installation: Installation, sent: str, row: Any) -> times.Instant:

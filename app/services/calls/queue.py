@@ -1,79 +1,103 @@
-"""Working the alerts: claiming, resolving and releasing them, and what time does to them."""
+"""Handing alerts out to agents, and taking them back."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 
 from sqlalchemy import Connection
 
 from app.domain import times
-from app.domain.alerts import Alert, AlertEvent, Result
+from app.domain.alerts import Alert
+from app.domain.calls import Seat
 from app.domain.outcomes import Outcome
-from app.domain.times import Instant
-from app.errors import BadInput, NotFound
-from app.services.shared import outbox
+from app.domain.times import MINUTE, Instant
+from app.errors import NotFound
+from app.services.calls import upkeep
+from app.services.calls.customers import Customer
+from app.services.shared.alert_log import Change, record
 from app.services.shared.installation import Installation
 from app.store import alerts
 
-_AT_ONCE = 500
+_NOT_OFFERED_AGAIN = 15 * MINUTE
+"""How long an agent is spared a customer whom they gave back."""
 
 
-def claim_next(installation: Installation, agent: str) -> Alert | None:
-    """The open alert with the highest expected saving, if there is one."""
-    catch_up(installation, turns=1)
+def claim_next(installation: Installation, seat: Seat) -> Alert | None:
+    """A call-back that is due, or else the highest expected saving. None outside calling hours."""
+    policy = installation.policy
+    if policy.hours and not policy.hours.is_open(times.now()):
+        return None
+    upkeep.catch_up(installation, turns=1)
     with installation.database.write() as connection:
-        now = times.now()
-        if alert := alerts.next_best(connection, now):
-            record(
-                installation, connection, [(alert, alert.claim(agent, installation.policy, now))]
-            )
-    return alert
+        now, chosen = times.now(), None
+        changes: list[Change] = []
+        passed: set[str] = set()
+        for alert in alerts.ready(connection, now):
+            if alert.order_id in passed:
+                continue
+            customer = Customer.of(connection, policy, alert)
+            if customer.held_against(seat, now) or _gave_back(connection, customer, seat, now):
+                passed.update(customer.order_ids)
+                continue
+            # The customer may have been tried just before this alert was raised.
+            others = () if alert.by_hand else customer.related
+            if waits := [event for each in others if (event := alert.wait_with(each, policy, now))]:
+                changes.append((alert, waits[-1]))
+                continue
+            changes.append((chosen := alert, alert.claim(seat, policy, now)))
+            break
+        record(installation, connection, changes)
+    return chosen
 
 
-def claim(installation: Installation, order_id: str, agent: str) -> Alert:
-    return _change(
-        installation, order_id, lambda alert, now: alert.claim(agent, installation.policy, now)
-    )
-
-
-def release(installation: Installation, order_id: str, agent: str) -> Alert:
-    return _change(installation, order_id, lambda alert, now: alert.release(agent, now))
-
-
-def resolve(
-    installation: Installation,
-    order_id: str,
-    agent: str,
-    result: Result,
-    *,
-    note: str | None = None,
-    retry_at: str | None = None,
-    attempt: int | None = None,
-) -> Alert:
-    with BadInput.naming("retry_at"):
-        agreed = times.parse_time(retry_at, installation.policy.timezone) if retry_at else None
-        if agreed and result != "no_answer":
-            raise ValueError("goes only with the result no_answer")
-
+def claim(installation: Installation, order_id: str, seat: Seat) -> Alert:
+    """An agent may choose a call at any hour, and before its time."""
+    policy = installation.policy
     with installation.database.write() as connection:
         alert, now = find(connection, order_id), times.now()
-        if not alert.has_result(agent, result, attempt, alerts.history(connection, order_id)):
-            lapsed = alert.catch_up(now)
-            call = alert.resolve(
-                agent, result, installation.policy, now, note=note or None, retry_at=agreed
-            )
-            record(installation, connection, [(alert, lapsed), (alert, call)])
+        lapsed = alert.catch_up(now)
+        Customer.of(connection, policy, alert).must_be_free_for(seat, now)
+        record(installation, connection, [(alert, lapsed), (alert, alert.claim(seat, policy, now))])
     return alert
 
 
-def catch_up(installation: Installation, turns: int = 100) -> None:
-    """Return alerts whose lease has run out, and close those whose promise has passed."""
-    for _ in range(turns):
-        with installation.database.read() as connection:
-            if not alerts.overtaken_by_time(connection, times.now(), limit=1):
-                return
-        with installation.database.write() as connection:
-            now = times.now()
-            due = alerts.overtaken_by_time(connection, now, limit=_AT_ONCE)
-            record(installation, connection, [(alert, alert.catch_up(now)) for alert in due])
+def keep_hold(installation: Installation, order_id: str, seat: Seat) -> None:
+    """Extends the lease once a third of it has passed. This is no event in the alert's history."""
+    policy = installation.policy
+
+    def is_due(alert: Alert, now: Instant) -> bool:
+        left = (alert.held_until or 0) - now
+        return alert.is_held_by(seat, now) and left < policy.lease_minutes * MINUTE * 2 / 3
+
+    with installation.database.read() as connection:
+        if not is_due(find(connection, order_id), times.now()):
+            return
+    with installation.database.write() as connection:
+        if is_due(alert := find(connection, order_id), now := times.now()):
+            alert.extend_hold(policy, now)
+            alerts.save(connection, [alert])
+
+
+def release(
+    installation: Installation, order_id: str, seat: Seat, note: str | None = None
+) -> Alert:
+    with installation.database.write() as connection:
+        alert, now = find(connection, order_id), times.now()
+        lapsed, released = alert.catch_up(now), alert.release(seat, now, note=note or None)
+        record(installation, connection, [(alert, lapsed), (alert, released)])
+    return alert
+
+
+def leave(installation: Installation, seat: Seat) -> None:
+    """Gives back everything that the agent holds."""
+    with installation.database.write() as connection:
+        now = times.now()
+        held = held_by(connection, seat, now)
+        changes = [(alert, alert.release(seat, now, action="agent_left")) for alert in held]
+        record(installation, connection, changes)
+
+
+def held_by(connection: Connection, seat: Seat, now: Instant) -> list[Alert]:
+    named = alerts.held_by(connection, seat.agent, now)
+    return [alert for alert in named if alert.is_held_by(seat, now)]
 
 
 def apply_outcomes(
@@ -85,35 +109,15 @@ def apply_outcomes(
     record(installation, connection, changes)
 
 
-def record(
-    installation: Installation,
-    connection: Connection,
-    changes: Sequence[tuple[Alert, AlertEvent | None]],
-) -> None:
-    """Store each changed alert, with its event and its webhook messages."""
-    made = [(alert, event) for alert, event in changes if event]
-    for alert, event in made:
-        alert.updated_at = event.at
-    if made:
-        alerts.save(connection, made)
-        changed = list({alert.order_id: alert for alert, _ in made}.values())
-        outbox.publish(
-            connection, installation.state.webhooks, "alert.updated", changed, changed[0].updated_at
-        )
-
-
 def find(connection: Connection, order_id: str) -> Alert:
-    if found := alerts.of_orders(connection, [order_id]):
-        return found[0]
+    if alert := alerts.of_order(connection, order_id):
+        return alert
     raise NotFound(f"Order {order_id!r} has no alert. GET /orders/{{order_id}} shows its decision.")
 
 
-def _change(
-    installation: Installation, order_id: str, change: Callable[[Alert, Instant], AlertEvent | None]
-) -> Alert:
-    with installation.database.write() as connection:
-        alert, now = find(connection, order_id), times.now()
-        record(
-            installation, connection, [(alert, alert.catch_up(now)), (alert, change(alert, now))]
-        )
-    return alert
+def _gave_back(connection: Connection, customer: Customer, seat: Seat, now: Instant) -> bool:
+    return any(
+        (event.action, event.agent) == ("released", seat.agent)
+        and 0 <= now - event.at < _NOT_OFFERED_AGAIN
+        for event in alerts.history(connection, *customer.order_ids)
+    )

@@ -1,22 +1,16 @@
 """Applying the decision rule inside a transaction, at checkout and at every later look."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from sqlalchemy import Connection
 
 from app.domain import schedule
-from app.domain.alerts import Alert
-from app.domain.contacts import phone_key
 from app.domain.decisions import Decision, Verdict, WatchStatus, decide
 from app.domain.outcomes import Outcome
-from app.domain.policy import Policy
 from app.domain.times import Instant
+from app.services.checkout import raising
 from app.services.checkout.capacity import Capacity
 from app.services.checkout.scoring import ScoredOrder
-from app.services.shared import outbox
 from app.services.shared.installation import Installation
-from app.store import alerts, watches
+from app.store import watches
 from app.store.alerts import Raised
 from app.store.orders import Watch
 from app.store.watches import FinalDecision
@@ -31,7 +25,9 @@ class Decider:
     """Collects the alerts and final decisions of one transaction. `store` writes them."""
 
     def __init__(self, installation: Installation, connection: Connection) -> None:
+        self._installation = installation
         self._state = installation.state
+        self._is_later = False
         self._connection = connection
         self._budget = Capacity.of(installation.database).budget(installation, connection)
         self._final: list[FinalDecision] = []
@@ -60,7 +56,8 @@ class Decider:
         decision = as_decision(scored, verdict, self._state.policy_version, now)
         verdict.record_in(budget, order, scored.probability)
         if verdict.alert:
-            self._raise(scored, outcome or Outcome(), now)
+            self.raised.append(raising.raised_by_model(scored, outcome or Outcome(), policy, now))
+            self._is_later = watch is not None
         if verdict.watch is None or order.promised_at is None:
             return decision, None
         if verdict.is_final:
@@ -75,26 +72,8 @@ class Decider:
 
     def store(self, now: Instant) -> None:
         watches.add_decisions(self._connection, self._final)
-        alerts.add(self._connection, self.raised)
-        new = [raised.alert for raised in self.raised]
-        outbox.publish(self._connection, self._state.webhooks, "alert.created", new, now)
-
-    def _raise(self, scored: ScoredOrder, outcome: Outcome, now: Instant) -> None:
-        """An alert is closed from the start if its order has ended, or its promise has passed."""
-        order, policy = scored.order, self._state.policy
-        alert = Alert(
-            order.order_id,
-            scored.probability,
-            policy.with_prices(order.prices).expected_saving(scored.probability),
-            order.ordered_at,
-            order.moved_promise or order.promised_at,
-            created_at=now,
-            updated_at=now,
-        )
-        alert.apply_outcome(outcome, now)
-        alert.catch_up(now)
-        features = b"" if scored.features is None else scored.features.tobytes()
-        self.raised.append(Raised(alert, phone_of(order.contact, policy), features))
+        store = raising.store_later if self._is_later else raising.store_new
+        store(self._installation, self._connection, self.raised, now)
 
 
 def as_decision(
@@ -115,9 +94,3 @@ def as_decision(
         model_version=scored.model_version,
         warnings=warnings,
     )
-
-
-def phone_of(contact: Mapping[str, Any] | None, policy: Policy) -> str | None:
-    """The number by which the customer's alert can be found."""
-    phone = contact and contact.get("phone")
-    return phone_key(str(phone), policy.timezone) if phone else None

@@ -10,7 +10,7 @@ import polars as pl
 from app.domain.alerts import Status
 from app.domain.period import Period
 from app.files.export import Format, write_table
-from app.services.calls import queue
+from app.services.calls import upkeep
 from app.services.evaluation import report
 from app.services.evaluation.report import ReportQuery
 from app.services.shared.installation import Installation
@@ -53,7 +53,7 @@ def export_alerts(
     file_format: Format,
 ) -> None:
     """With contact details, so only for those who may read alerts."""
-    queue.catch_up(installation)
+    upkeep.catch_up(installation)
     pages = map(_as_frame, _pages(installation, Search(status=status, period=period)))
     frame = pl.concat(pages).with_columns(
         pl.col("status", "result", "closed_reason").replace(wording.states)

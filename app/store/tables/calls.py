@@ -2,6 +2,7 @@
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     CheckConstraint,
     Column,
     Double,
@@ -10,6 +11,7 @@ from sqlalchemy import (
     LargeBinary,
     Table,
     Text,
+    false,
     text,
 )
 
@@ -17,6 +19,7 @@ from app.store.tables.base import Serial, metadata, partial_index
 
 # An alert with no promise comes last. A query uses the index only if it has this very expression.
 DEADLINE = f"coalesce(promised_at, {2**62})"
+EXPIRED = "closed_reason = 'expired'"
 
 alerts = Table(
     "alerts",
@@ -36,7 +39,13 @@ alerts = Table(
     Column("attempts", Integer, nullable=False),
     Column("result", Text),
     Column("closed_reason", Text),
-    Column("phone", Text),
+    Column("call_back_at", BigInteger),
+    Column("reached_at", BigInteger),
+    Column("shared_attempts", Integer, nullable=False, server_default="0"),
+    Column("by_hand", Boolean, nullable=False, server_default=false()),
+    Column("unanswered", Integer, nullable=False, server_default="0"),
+    Column("desk", Text),
+    Column("wrap_up_until", BigInteger),
     # The model's inputs at checkout, which the reasons explain. Empty for a later alert.
     Column("features", LargeBinary, nullable=False),
     CheckConstraint(
@@ -49,9 +58,12 @@ alerts = Table(
     Index("alerts_by_promise", "status", text(DEADLINE), "id"),
     partial_index("alerts_by_lease", "lease_expires_at", where="lease_expires_at IS NOT NULL"),
     partial_index("alerts_by_agent", "agent", "id", where="agent IS NOT NULL"),
-    partial_index("alerts_by_phone", "phone", where="phone IS NOT NULL"),
+    partial_index("alerts_by_wrap_up", "wrap_up_until", where="wrap_up_until IS NOT NULL"),
+    partial_index("alerts_by_call_back", "call_back_at", where="call_back_at IS NOT NULL"),
+    partial_index("alerts_expired", "promised_at", where=EXPIRED),
 )
 
+# An order with no alert has rows here too, if an agent has added a note.
 alert_events = Table(
     "alert_events",
     metadata,
@@ -63,6 +75,38 @@ alert_events = Table(
     Column("action", Text, nullable=False),
     Column("agent", Text),
     Column("note", Text),
+    Column("call_back_at", BigInteger),
+    Column("before", Text),
     Index("events_by_order", "order_id"),
     partial_index("events_with_note", "ordered_at", where="note IS NOT NULL"),
+)
+
+# The last digits of each order's phone numbers: see `domain.phones.tails`.
+phones = Table(
+    "phones",
+    metadata,
+    Column("tail", Integer, primary_key=True, autoincrement=False),
+    Column("ordered_at", BigInteger, primary_key=True, autoincrement=False),
+    Column("order_id", Text, primary_key=True),
+    Index("phones_by_order", "ordered_at", "order_id"),
+    sqlite_with_rowid=False,
+)
+
+# Checkout only appends here, because an index on random numbers would slow every order. The rows
+# move to `phones` within seconds, and a search reads both tables.
+new_phones = Table(
+    "new_phones",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    Column("tail", Integer, nullable=False),
+    Column("ordered_at", BigInteger, nullable=False),
+    Column("order_id", Text, nullable=False),
+)
+
+labels = Table(
+    "labels",
+    metadata,
+    Column("kind", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("label", Text, nullable=False),
 )

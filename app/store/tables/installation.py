@@ -32,6 +32,8 @@ state = Table(
     Column("events_watermark", BigInteger),
     # The policy version that every watched order's `look_at` follows.
     Column("scheduled_under", Integer),
+    # The policy version that every live alert's `expected_saving` follows.
+    Column("priced_under", Integer),
 )
 
 policies = Table(

@@ -3,6 +3,8 @@ from datetime import date
 import polars as pl
 
 from app.demo.simulation import TIMEZONE
+from app.domain.labels import from_header
+from app.domain.reasons import Reason
 from app.domain.times import HOUR, MINUTE, day_start
 
 NOON = day_start(date(2026, 3, 30), TIMEZONE) + 12 * HOUR
@@ -42,7 +44,32 @@ def test_a_tight_promise_is_named(scorer):
 
 
 def test_an_unusual_number_is_named_beside_the_usual_one(scorer):
-    assert "rain mm is 16, where 0 is usual" in [each.text for each in reasons(scorer, rain_mm=16)]
+    said = [each.for_agents(from_header, {}).text for each in reasons(scorer, rain_mm=16)]
+    assert "Delays are likelier with rain (mm) at 16 than at the usual 0" in said
+
+
+def test_no_reason_quotes_a_promise_that_is_longer_than_the_usual_time(scorer):
+    found = [
+        reason
+        for minutes in range(40, 110, 3)
+        for reason in reasons(scorer, promised_at=NOON + minutes * MINUTE)
+    ]
+    quoted = [each.values for each in found if each.code.startswith("tight")]
+    assert quoted
+    assert all(float(each["allowed"]) <= float(each["usual"]) for each in quoted)
+    assert "little_slack" in {each.code for each in found}
+
+
+def test_an_id_is_not_read_out():
+    values = {"field": "seller_id", "value": "431af27f296bc6519d890aa5a05fdb11", "share": "40%"}
+    said = [
+        Reason(code=code, values=values).for_agents(from_header, {}).text
+        for code in ("field_value", "late_share")
+    ]
+    assert said == [
+        "Orders with the same seller are late more often",
+        "40% of recent orders with the same seller were late",
+    ]
 
 
 def test_what_lowers_the_risk_is_not_a_reason(scorer):
