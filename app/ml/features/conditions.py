@@ -17,7 +17,7 @@ from app.ml.features.encoding import Keys
 from app.ml.features.order_effects import DURATION, SPREAD
 from app.ml.features.snapshot import Snapshot
 from app.ml.features.tallies import Cells, Tally, TimeGrid, tally
-from app.ml.features.timeline import Past, delay, from_log
+from app.ml.features.timeline import Past, delay, from_log, room
 
 Tables: TypeAlias = Callable[[Ints], tuple[Hashes, Rows]]
 """For sorted moments, some hashes and their rows, of shape (moments, hashes, conditions)."""
@@ -25,13 +25,14 @@ Tables: TypeAlias = Callable[[Ints], tuple[Hashes, Rows]]
 CHECKPOINTS = np.array([0.1, 0.3, 0.5, 0.75, 0.9, 0.97])
 _MEDIAN = 2
 _LATE, _DELAY = len(CHECKPOINTS), len(CHECKPOINTS) + 1
-_MEASURES = len(CHECKPOINTS) + 2
 
 _STEPS = [n * MINUTE for n in (5, 10, 15, 30)] + [n * HOUR for n in (1, 2, 3, 6, 12, 24)]
 _WINDOWS = (1, 2.3, 6)
 """In typical durations: hours for same-day work, weeks for parcels."""
 _JUST_NOW = 0.4
 _PRIOR_ORDERS = 7
+_SLOWDOWN = 0.6
+"""The log odds of lateness that a share of one at each checkpoint is believed to add."""
 _MISSED_BY_CHANCE = 10
 _FEWEST_TO_QUOTE = 5
 _FEWEST_ORDERS = 20
@@ -77,7 +78,10 @@ class Conditions(Plain):
     checkpoints: Floats
     """In spreads above an order's usual log duration."""
     norms: Floats
-    """Each measure's mean in training."""
+    """Each measure's mean in training: the checkpoints, lateness, delay and room, in that order.
+
+    A model uses only the measures that it has norms for.
+    """
     orders_in_lookback: int
     longest_silence: float = 1
     weights: Floats = np.empty(0)
@@ -86,6 +90,15 @@ class Conditions(Plain):
     @property
     def usual_late_share(self) -> float:
         return float(self.norms[_LATE])
+
+    def prior_weights(self) -> Floats:
+        """By key and measurement, what to believe where the history has no evidence.
+
+        A steady history cannot show what a lasting slowdown does, but it plainly raises the risk.
+        """
+        weights = np.zeros((len(self.keys.members), len(self.plan.windows) + 1, len(self.norms)))
+        weights[0, -2, : len(CHECKPOINTS)] = _SLOWDOWN
+        return weights.reshape(len(weights), -1)
 
     def at(self, past: Past, as_of: Ints, hashes: Hashes) -> Rows:
         """The conditions of orders with these moments and hashes, key after key in each row."""
@@ -152,7 +165,7 @@ class Conditions(Plain):
         return from_log(usual, self.typical)
 
     def _tallies(self, past: Past, grid: TimeGrid) -> list[Tally]:
-        """Each measure in each window, then as of just now; last the open and the overdue."""
+        """Each measure, in each window and as of just now. Then the open and the overdue."""
         line = past.timeline
 
         def rank(elapsed: Floats | int) -> Ints:
@@ -164,36 +177,41 @@ class Conditions(Plain):
             for deadline in (*deadlines, line.window)
         ]
         measures.append((line.duration, delay(line, self.typical)))
-        learnt = [(rank(when), value) for when, value in measures]
+        measures.append((np.zeros(len(line.window)), room(line, past.effects, self.typical)))
         ends = [rank(window) for window in self.plan.windows]
-        fades = [rank(when + _JUST_NOW * self.typical).clip(max=ends[-1]) for when, _ in measures]
         # An order long past its promise is lost, and says nothing about today.
         closed = np.minimum(np.minimum(line.duration, line.watched), 2 * line.window)
         closes, every = rank(closed).clip(max=ends[-1]), np.ones(len(closed))
+
+        def fades(when: Floats) -> Ints:
+            return rank(when + _JUST_NOW * self.typical).clip(max=ends[-1])
+
         return [
-            *(tally(start, end, value) for end in ends for start, value in learnt),
-            *(tally(start, end, value) for (start, value), end in zip(learnt, fades, strict=True)),
-            tally(rank(0), closes, every),
-            tally(rank(line.window), closes, every),
+            *(
+                tally(rank(when), [*ends, fades(when)], value)
+                for when, value in measures[: len(self.norms)]
+            ),
+            tally(rank(0), [closes], every),
+            tally(rank(line.window), [closes], every),
         ]
 
     def _summary(self, key: int, cells: Cells, tallies: list[Tally]) -> tuple[Rows, Rows]:
-        opened, overdue = (cells.sums(each)[1] for each in tallies[-2:])
+        opened, overdue = (cells.sums(each)[1][0] for each in tallies[-2:])
         shown = np.zeros((snapshot.CONDITIONS, len(opened)))
         shown[snapshot.OVERDUE] = _share(overdue, opened)
-        measurements = np.empty((len(tallies) - 2, len(opened)), np.float32)
-        for place, each in enumerate(tallies[:-2]):
-            window, measure = divmod(place, _MEASURES)
+        by_window = np.empty((len(self.plan.windows) + 1, len(self.norms), len(opened)), np.float32)
+        for measure, each in enumerate(tallies[:-2]):
             total, count = cells.sums(each)
-            measurements[place] = (total - self.norms[measure] * count) / (count + _PRIOR_ORDERS)
-            if self.weights.size:
-                shown[snapshot.PRESSURE] += self.weights[key, place] * measurements[place]
-            if (window, measure) == (1, _MEDIAN):
-                shown[snapshot.SLOW] = _share(total, count)
-            elif (window, measure) == (2, _LATE):
-                shown[snapshot.LATE] = _share(total, count)
-        shown[snapshot.RECENT_DELAY] = measurements[_DELAY]
-        shown[snapshot.LATEST_DELAY] = measurements[_DELAY - _MEASURES]
+            by_window[:, measure] = (total - self.norms[measure] * count) / (count + _PRIOR_ORDERS)
+            if measure == _MEDIAN:
+                shown[snapshot.SLOW] = _share(total[1], count[1])
+            elif measure == _LATE:
+                shown[snapshot.LATE] = _share(total[2], count[2])
+        measurements = by_window.reshape(by_window.shape[0] * len(self.norms), -1)
+        if self.weights.size:
+            for weight, measurement in zip(self.weights[key], measurements, strict=True):
+                shown[snapshot.PRESSURE] += weight * measurement
+        shown[snapshot.RECENT_DELAY], shown[snapshot.LATEST_DELAY] = by_window[[0, -1], _DELAY]
         return measurements.T[cells.of_wanted], shown.T.astype(np.float32)[cells.of_wanted]
 
 

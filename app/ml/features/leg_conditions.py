@@ -1,7 +1,7 @@
 """How much longer than usual each leg has been taking lately, for each seller, area or route.
 
-A leg that ends in an event is measured only by the events that came. A feed of events that has
-stopped therefore gives no measurements, and does not make orders look slow.
+A leg that ends in an event is measured only up to the latest such event. A feed of events that has
+stopped therefore gives no new measurements, and does not make orders look slow.
 """
 
 from collections.abc import Iterator, Sequence
@@ -14,12 +14,12 @@ from app.ml.data.plain import Floats, Hashes, Ints, Plain, Rows
 from app.ml.features.encoding import Keys, digest, look_up
 from app.ml.features.legs import Legs, Spans, Usual
 from app.ml.features.snapshot import CONDITIONS, Snapshot, users_of
-from app.ml.features.tallies import Cells, Tally, TimeGrid
+from app.ml.features.tallies import Cells, Tally, TimeGrid, tally
 from app.ml.features.timeline import Timeline
 
 _CHECKPOINTS = np.array([0.25, 0.5, 0.75, 0.9])
 """The shares of orders that have finished a leg by each of its checkpoints."""
-_UNITS = 64
+_UNITS = 24
 _WIDEST_MARGIN = 4
 _PRIOR_ORDERS = 5
 _SALT = digest("legs")
@@ -62,7 +62,7 @@ class LegConditions(Plain):
         grid, past = TimeGrid(as_of), self._recent(past, as_of)
         tallies = self._tallies(legs, past, leg, grid)
         by_key = [
-            np.array([_mean(cells, each) for each in tallies], np.float32).T[cells.of_wanted]
+            _means(cells, tallies).astype(np.float32).T[cells.of_wanted]
             for cells in _cells(past, grid, as_of, hashes)
         ]
         return np.stack(by_key, axis=1)
@@ -103,41 +103,46 @@ class LegConditions(Plain):
 
     def _shifts(self, key: int, cells: Cells, tallies: list[list[Tally]]) -> Rows:
         shifts = [
-            sum(weight * _mean(cells, each) for weight, each in zip(weights, of_leg, strict=False))
+            (weights[:, None] * _means(cells, of_leg)).cumsum(axis=0)[-1]
             for weights, of_leg in zip(self.weights[:, key], tallies, strict=True)
         ]
         return np.array(shifts, np.float32).T[cells.of_wanted]
 
     def _tallies(self, legs: Legs, past: Journeys, leg: int, grid: TimeGrid) -> list[Tally]:
-        """The margins of finished legs in each window, then how open ones passed checkpoints."""
+        """The margins of the legs that finished, and how the others passed their checkpoints."""
         begun = np.flatnonzero(np.isfinite(past.spans.start[:, leg]))
         line, usual = past.timeline[begun], past.usual[begun, leg]
         start, end = past.spans.start[begun, leg], past.spans.end[begun, leg]
         forgotten = grid.rank(line.ordered_at + self.windows[-1])
 
-        def in_windows(rows: Ints, when: Floats, value: Floats, windows: list[int]) -> list[Tally]:
-            at, value = line.ordered_at[rows] + when, np.rint(_UNITS * value)
-            first = grid.rank(at)
-            ends = (grid.rank(at + window).clip(first, None) for window in windows)
-            last = np.maximum(forgotten[rows], first)
-            return [Tally(begun[rows], first, np.minimum(each, last), value) for each in ends]
+        def counted(
+            rows: Ints, at: Floats, known: Floats, value: Floats, windows: list[int]
+        ) -> Tally:
+            ends = [np.minimum(grid.rank(at + window), forgotten[rows]) for window in windows]
+            return tally(grid.rank(known), ends, np.rint(_UNITS * value), begun[rows])
 
         done = np.flatnonzero(np.isfinite(end))
         margin = usual[done].margin((end - start)[done]).clip(-_WIDEST_MARGIN, _WIDEST_MARGIN)
-        tallies = in_windows(done, end[done], margin, self.windows)
-        if leg > len(legs.names):
-            return tallies
+        ended_at = line.ordered_at[done] + end[done]
+        finished = counted(done, ended_at, ended_at, margin, self.windows)
 
         # Of the orders still open at one checkpoint, a known share is usually open at the next.
         staying = 1 - _CHECKPOINTS
         chance = staying / np.append(1, staying[:-1])
         margins = legs.margin_at(leg, -np.log(staying))
         times = np.array([start, *(start + usual.duration(each) for each in margins)])
-        checkpoint, rows = np.nonzero((end > times[:-1]) & (times[1:] <= line.watched))
+        followed = np.where(np.isfinite(end), np.inf, np.minimum(line.duration, line.watched))
+        checkpoint, rows = np.nonzero((end > times[:-1]) & (times[1:] <= followed))
         when = times[checkpoint + 1, rows]
-        return tallies + in_windows(
-            rows, when, (end[rows] > when) - chance[checkpoint], self.windows[:-1]
-        )
+        at = known = line.ordered_at[rows] + when
+        reach = self.windows[-1] // 2
+        if leg > len(legs.names):
+            # Only a later event of this name shows that the feed had got as far as the checkpoint.
+            later = np.sort(ended_at[end[done] <= reach])
+            known = np.append(later, np.inf)[later.searchsorted(at)]
+        windows = [min(window, reach) for window in self.windows[:2]]
+        stayed = (end[rows] > when) - chance[checkpoint]
+        return [finished, counted(rows, at, known, stayed, windows)]
 
 
 def _cells(past: Journeys, grid: TimeGrid, as_of: Ints, hashes: Hashes) -> Iterator[Cells]:
@@ -146,6 +151,7 @@ def _cells(past: Journeys, grid: TimeGrid, as_of: Ints, hashes: Hashes) -> Itera
         yield Cells(values, wanted, ranks, len(grid.times))
 
 
-def _mean(cells: Cells, tally: Tally) -> Floats:
-    total, count = cells.sums(tally)
-    return total / _UNITS / (count + _PRIOR_ORDERS)
+def _means(cells: Cells, tallies: list[Tally]) -> Floats:
+    """Of shape (measurements, cells). Each is drawn towards zero where it has few orders."""
+    sums = (cells.sums(each) for each in tallies)
+    return np.vstack([total / _UNITS / (count + _PRIOR_ORDERS) for total, count in sums])

@@ -15,13 +15,14 @@ from app.ml.features.legs import Legs, Usual
 
 BEST_GUESS = 0
 """The column with the log odds by the legs alone."""
-LINEAR = 24
+LINEAR = 7
 """The columns before this one are for the logistic model, and the rest are for the trees."""
 _WAITS = -np.log(1 - np.array([0.1, 0.3, 0.5, 0.7, 0.9]))
 """The further cumulative hazards at which an awaited event is tried."""
 _WEEK = 7 * DAY
 _MOST_LOG_ODDS = 9
 _NEVER = -20.0
+_RARE = 0.004
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,11 @@ class Looks:
 
     def __getitem__(self, rows: Any) -> "Looks":
         return Looks(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+
+def share_left(looks: Looks) -> Floats:
+    """Of the time from the order to its promise."""
+    return (1 - looks.elapsed / np.maximum(looks.window, 1)).clip(0, 1)
 
 
 class LookRows:
@@ -74,6 +80,11 @@ class LookRows:
         times = wait.duration(legs.margin_at(self._wait_leg, hazards))
         self._next_times = np.maximum(times, self._quiet)
 
+    @cached_property
+    def familiarity(self) -> Floats:
+        """1 for an ordinary look, and towards 0 once hardly any such order has been open so long."""
+        return 1 - np.exp(-self._staying(0, self._whole, self._looks.elapsed) / _RARE)
+
     def between(self, since: Floats, until: Floats) -> Rows:
         """Both have shape (questions, looks). The rows have shape (questions, looks, columns)."""
         looks, typical = self._looks, self._legs.typical[0]
@@ -85,17 +96,21 @@ class LookRows:
         best = np.where(self._waits, awaited, current)
         worked = self._worked(until) - self._worked(since)
         ahead = (until - since) / typical
-        share_left = (1 - looks.elapsed / np.maximum(looks.window, 1)).clip(0, 1)
+        left = share_left(looks)
         checkout = looks.checkout.clip(-_MOST_LOG_ODDS, _MOST_LOG_ODDS)
         working = np.log((worked * _WEEK / typical + 0.01) / (ahead + 0.01))
-        shared = [best, whole, checkout, checkout * share_left, share_left, working, 1.0]
-        in_transit = ~self._waits & (self._stage > 0)
         clock = (self._clock + until) % _WEEK
         columns = [
-            *shared,
-            *(column * self._waits for column in shared),
-            *(column * in_transit for column in shared),
-            current * self._waits,
+            best,
+            1.0,
+            self._waits,
+            ~self._waits & (self._stage > 0),
+            left,
+            checkout * left,
+            working,
+            whole,
+            current,
+            checkout,
             self._shift(self._stage),
             self._shift(self._wait_leg) * self._waits,
             ahead,

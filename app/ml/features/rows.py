@@ -71,6 +71,15 @@ class Features(Plain):
         keys = len(self.conditions.keys.members) if self.conditions else 0
         return self.own_width + keys * CONDITIONS
 
+    def with_conditions(self, conditions: Conditions | None) -> "Features":
+        """Not `model_copy`, which would also copy the cached widths."""
+        return Features(
+            encoder=self.encoder,
+            baseline=self.baseline,
+            durations=self.durations,
+            conditions=conditions,
+        )
+
     def encode(self, frame: pl.DataFrame) -> Encoded:
         return self.encoder.encode(self.encoder.columns(frame))
 
@@ -98,7 +107,7 @@ class Features(Plain):
         self,
         orders: pl.DataFrame,
         past: pl.DataFrame,
-        watermark: Instant | None,
+        watermark: Instant | Ints | None,
         at: str = "ordered_at",
     ) -> Iterator[Stretch]:
         """The same rows as `rows` gives, under the conditions at the time in the column `at`."""
@@ -107,13 +116,16 @@ class Features(Plain):
         if conditions:
             places = orders[at].to_numpy().argsort(kind="stable")
             past = past.sort("ordered_at")
+        watermarks = np.broadcast_to(0 if watermark is None else watermark, orders.height)[places]
         for stretch in stretches(orders.height, conditions):
             frame = orders[places[stretch]]
             encoded = self.encode(frame)
             rows = self.own(encoded, self.baseline.predict(encoded))
             as_of, recent = np.zeros(frame.height, np.int64), past.clear()
             if conditions:
-                moments = [conditions.plan.as_of(each, watermark) for each in frame[at].to_list()]
+                moments = list(
+                    map(conditions.plan.as_of, frame[at].to_list(), watermarks[stretch].tolist())
+                )
                 fresh = np.flatnonzero([moment is not None for moment in moments])
                 as_of[fresh] = [moment for moment in moments if moment is not None]
                 recent = self.recent(past, as_of[fresh])

@@ -8,18 +8,21 @@ from numpy.typing import NDArray
 from app.ml.data.plain import Floats, Hashes, Ints, Mask
 
 _PLACES_AN_ORDER = 64
+_ONE_ORDER = 2.0**31
+"""Exact for up to 4 million orders in a cell, with values up to 256 either way."""
 
 
 @dataclass(frozen=True)
 class Tally:
-    """An order adds its `value` at the moments from rank `start` up to, but not at, rank `end`.
+    """An order adds its `value` at the moments from rank `start` up to, but not at, its end.
 
     Values are whole numbers, so that a sum is exact and does not depend on what else was summed.
     """
 
     orders: Ints
     start: Ints
-    end: Ints
+    ends: list[Ints]
+    """One for each window."""
     value: Floats
 
 
@@ -56,13 +59,19 @@ class Cells:
         return seen, cls(values, np.tile(seen, moment_count), ranks, moment_count)
 
     def sums(self, tally: Tally) -> tuple[Floats, Floats]:
-        """For each cell, the sum of the values and the number of orders."""
+        """The sum of the values and the number of orders, each of shape (windows, cells)."""
         places = self._places[tally.orders]
-        start, end = self._cell(places + tally.start), self._cell(places + tally.end)
-        size = len(self._cells) + 1
-        total = np.bincount(start, tally.value, size) - np.bincount(end, tally.value, size)
-        count = np.bincount(start, minlength=size) - np.bincount(end, minlength=size)
-        return total[:-1].cumsum(), count[:-1].cumsum().astype(float)
+        # One whole number holds both the count and the sum, which halves the work.
+        packed = tally.value + _ONE_ORDER
+
+        def changes(ranks: Ints) -> Floats:
+            cells = self._cell(places + ranks)
+            return np.asarray(np.bincount(cells, packed, len(self._cells) + 1)[:-1], float)
+
+        started = changes(tally.start)
+        both = np.array([(started - changes(end)).cumsum() for end in tally.ends])
+        count = np.rint(both / _ONE_ORDER)
+        return both - count * _ONE_ORDER, count
 
     def _cell(self, places: Ints) -> Ints:
         if self._dense is None:
@@ -70,6 +79,9 @@ class Cells:
         return self._dense.take(places).astype(np.int64)
 
 
-def tally(start: Ints, end: Ints, value: Floats | Mask) -> Tally:
-    orders = np.flatnonzero(start < end)
-    return Tally(orders, start[orders], end[orders], value[orders].astype(float))
+def tally(start: Ints, ends: list[Ints], value: Floats | Mask, orders: Ints | None = None) -> Tally:
+    """The arrays have one entry for each of `orders`, or by default for each past order."""
+    used = np.flatnonzero(start < np.max(ends, axis=0))
+    start = start[used]
+    ends = [np.maximum(end[used], start) for end in ends]
+    return Tally(used if orders is None else orders[used], start, ends, value[used].astype(float))

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from app.domain.reasons import Reason
 from app.domain.times import Instant
-from app.ml.data.plain import Floats, Rows
+from app.ml.data.plain import Floats, Ints, Rows
 from app.ml.data.schema import Field
 from app.ml.features.encoding import Orders
 from app.ml.features.snapshot import Snapshot
@@ -36,7 +36,7 @@ class OwnPipeline(Scorer):
         return self.probabilities(orders), np.empty((len(snapshots), 0), np.float32)
 
     def score_frame(
-        self, orders: pl.DataFrame, past: pl.DataFrame, watermark: Instant | None
+        self, orders: pl.DataFrame, past: pl.DataFrame, watermark: Instant | Ints | None
     ) -> Floats:
         return self.probabilities(orders.to_dict(as_series=False))
 

@@ -42,7 +42,7 @@ class Looker:
         looks: pl.DataFrame,
         events: pl.DataFrame,
         past: pl.DataFrame,
-        watermark: Instant | None,
+        watermark: Instant | Ints | None,
         *,
         arrival: bool,
     ) -> pl.DataFrame:

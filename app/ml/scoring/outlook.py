@@ -5,12 +5,12 @@ discrete-time hazard model gives the shape on each side.
 """
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from app.ml.data.plain import Floats, Plain
 from app.ml.features.leg_conditions import LegConditions
 from app.ml.features.legs import Legs
-from app.ml.features.looks import LookRows, Looks
+from app.ml.features.looks import BEST_GUESS, LookRows, Looks, share_left
 from app.ml.scoring.classifier import Head
 
 _BEFORE = np.array([0, 0.15, 0.35, 0.55, 0.75, 0.9, 1])
@@ -31,6 +31,9 @@ class Outlook(Plain):
     overrun: float
     """The scale of lateness, in microseconds. An order that passes the last edge never comes."""
     late: Head
+    average: Floats
+    """The log odds of lateness among all open orders: an intercept, and a slope on `share_left`."""
+    doubt: float
     staying: Head
     """The log odds that an order which is open when an interval starts is open when it ends."""
 
@@ -51,16 +54,17 @@ class Outlook(Plain):
 
     def _late(self, looks: Looks, rows: LookRows) -> Floats:
         promise = np.maximum(looks.window, looks.elapsed)
-        later = self.late.log_odds(rows.between(looks.elapsed[None], promise[None])[0])
+        later = _log_odds(self.late, rows, looks.elapsed[None], promise[None])[0]
+        # A small history cannot show all that may hold an order up, so some are taken as average.
+        average = expit(self.average[0] + self.average[1] * share_left(looks))
+        later = logit(1 - expit(-later) * (1 - self.doubt * average)).clip(-20, 20)
         weight = np.minimum(looks.elapsed / np.maximum(_HANDOVER * looks.window, 1), 1)
         probability = expit(looks.checkout + weight * (later - looks.checkout))
         return np.where((looks.elapsed >= looks.window) & (looks.elapsed > 0), 1, probability)
 
     def _arrival(self, looks: Looks, rows: LookRows, late: Floats) -> Floats:
         edges = interval_edges(looks, self.overrun)
-        asked = rows.between(edges[:-1], edges[1:])
-        staying = expit(self.staying.log_odds(asked.reshape(-1, asked.shape[2])))
-        staying = staying.reshape(asked.shape[:2]).clip(max=1 - 1e-6)
+        staying = expit(_log_odds(self.staying, rows, edges[:-1], edges[1:])).clip(max=1 - 1e-6)
         before, after = (1 - each.cumprod(axis=0) for each in np.split(staying, [len(_BEFORE) - 1]))
         arrived = np.vstack(
             [np.zeros(len(late)), (1 - late) * before / before[-1], 1 - late + late * after]
@@ -74,6 +78,14 @@ def interval_edges(looks: Looks, overrun: float) -> Floats:
     left = np.maximum(looks.window - looks.elapsed, 0)
     edges: Floats = np.vstack([_BEFORE[:, None] * left, left + _AFTER[:, None] * overrun])
     return edges + looks.elapsed
+
+
+def _log_odds(head: Head, rows: LookRows, since: Floats, until: Floats) -> Floats:
+    """A head has seen few orders that were stuck, so for those the legs' heavy tail decides."""
+    asked = rows.between(since, until)
+    learnt = head.log_odds(asked.reshape(-1, asked.shape[2])).reshape(since.shape)
+    guess = asked[..., BEST_GUESS]
+    return guess + rows.familiarity * (learnt - guess)
 
 
 def _quantile(edges: Floats, arrived: Floats, share: Floats) -> Floats:

@@ -7,7 +7,7 @@ import polars as pl
 
 from app.domain.reasons import Reason
 from app.domain.times import Instant
-from app.ml.data.plain import Floats, Rows
+from app.ml.data.plain import Floats, Ints, Rows
 from app.ml.features.conditions import ConditionsPlan
 from app.ml.features.encoding import Orders
 from app.ml.features.snapshot import Snapshot
@@ -25,9 +25,12 @@ class Scorer(Protocol):
         """Probabilities of shape (orders,), and the features of shape (orders, n) for `reasons`."""
 
     def score_frame(
-        self, orders: pl.DataFrame, past: pl.DataFrame, watermark: Instant | None
+        self, orders: pl.DataFrame, past: pl.DataFrame, watermark: Instant | Ints | None
     ) -> Floats:
-        """What checkout would have answered, if outcomes had come promptly up to `watermark`."""
+        """What checkout would have answered, if outcomes had come promptly up to `watermark`.
+
+        That is one time, or one for each order.
+        """
 
     def reasons(self, features: bytes, order: Mapping[str, Any]) -> list[Reason]:
         """The one to three things that raised this order's risk most."""
@@ -65,7 +68,7 @@ class Scorer(Protocol):
         looks: pl.DataFrame,
         events: pl.DataFrame,
         past: pl.DataFrame,
-        watermark: Instant | None,
+        watermark: Instant | Ints | None,
         *,
         arrival: bool,
     ) -> pl.DataFrame:

@@ -9,7 +9,7 @@ import polars as pl
 from app.domain.events import no_events
 from app.domain.reasons import Reason
 from app.domain.times import Instant
-from app.ml.data.plain import Floats, Rows
+from app.ml.data.plain import Floats, Ints, Rows
 from app.ml.features.encoding import Orders
 from app.ml.features.rows import Features
 from app.ml.features.snapshot import Snapshot
@@ -45,7 +45,7 @@ class TrainedScorer(Scorer):
         return self._classifier.probabilities(rows), rows
 
     def score_frame(
-        self, orders: pl.DataFrame, past: pl.DataFrame, watermark: Instant | None
+        self, orders: pl.DataFrame, past: pl.DataFrame, watermark: Instant | Ints | None
     ) -> Floats:
         scores = np.empty(orders.height)
         for part in self._features.in_bulk(orders, past, watermark):
@@ -78,7 +78,7 @@ class TrainedScorer(Scorer):
         looks: pl.DataFrame,
         events: pl.DataFrame,
         past: pl.DataFrame,
-        watermark: Instant | None,
+        watermark: Instant | Ints | None,
         *,
         arrival: bool,
     ) -> pl.DataFrame:

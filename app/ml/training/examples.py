@@ -21,7 +21,7 @@ from app.ml.features.order_effects import (
     Targets,
 )
 from app.ml.features.rows import Durations, Features
-from app.ml.features.timeline import Past, Timeline, as_past, delay, to_log
+from app.ml.features.timeline import Past, Timeline, as_past, delay, room, to_log
 from app.ml.training import key_selection
 from app.ml.training.rescue import untouched_labels
 
@@ -32,6 +32,8 @@ FOLDS = 3
 _LEAST_PERIODS = 12
 _LONGEST_OVERRUN = 1.5
 """In windows. Past this, how much longer an order took says little about others like it."""
+_COMMON_DURATIONS = 0.95
+"""This share of durations is never capped. Where most orders are late, overruns are normal."""
 _SURVIVAL = np.array(
     [0.002, 0.01, 0.03, *np.arange(0.1, 0.91, 0.1), 0.94, 0.97, 0.985, 0.995, 0.999]
 )
@@ -108,7 +110,8 @@ def _with_durations(
     # An undelivered order has taken at least as long as it has been followed.
     at_least = np.maximum(np.minimum(line.watched, known_for[due]), line.window)
     lasted = np.where(np.isinf(line.duration), at_least, line.duration)
-    capped = np.minimum(lasted, _LONGEST_OVERRUN * line.window)
+    common = np.quantile(lasted, _COMMON_DURATIONS)
+    capped = np.minimum(lasted, np.maximum(_LONGEST_OVERRUN * line.window, common))
     typical = max(float(np.median(capped)), MINUTE)
     period = int(min(max(typical, DAY), 7 * DAY, np.ptp(line.ordered_at) / _LEAST_PERIODS + 1))
     log_duration = _unrescued(to_log(capped, typical), line, late[due], typical)
@@ -118,7 +121,9 @@ def _with_durations(
 
     durations = _durations(typical, lasted, line.window, effects[due])
     margin = durations.margin(lasted, effects[due])
-    conditions = _conditions(history, encoder, whole.keys, orders[due], line, margin, typical)
+    conditions = _conditions(
+        history, encoder, whole.keys, orders[due], line, margin, effects[due], typical
+    )
     earliest = timeline.ordered_at[0] - conditions.plan.lookback
     first = int(history.frame["ordered_at"].to_numpy().searchsorted(earliest))
     everyone = as_past(history)[first:]
@@ -140,6 +145,7 @@ def _conditions(
     orders: Encoded,
     line: Timeline,
     margin: Floats,
+    effects: Floats,
     typical: float,
 ) -> Conditions:
     plan = ConditionsPlan.for_duration(typical, encoder.fields)
@@ -154,7 +160,14 @@ def _conditions(
         keys=key_selection.live_keys(encoder.parts, keys, orders.parts[recent], periods, residual),
         typical=typical,
         checkpoints=np.quantile(margin, CHECKPOINTS),
-        norms=np.array([*(1 - CHECKPOINTS), np.mean(line.duration > line.window), usual_delay]),
+        norms=np.array(
+            [
+                *(1 - CHECKPOINTS),
+                np.mean(line.duration > line.window),
+                usual_delay,
+                room(line, effects, typical).mean(),
+            ]
+        ),
         orders_in_lookback=int(lately.sum()),
     )
 

@@ -11,7 +11,7 @@ from app.ml.features.conditions import Conditions
 from app.ml.features.order_effects import RISK
 from app.ml.features.regression import logistic
 from app.ml.features.rows import EFFECTS, TIGHTNESS, Features, stretches
-from app.ml.features.timeline import Past
+from app.ml.features.timeline import Past, Timeline
 from app.ml.scoring.classifier import Classifier, Head
 from app.ml.training.examples import Examples, spread_over
 
@@ -23,8 +23,8 @@ _FEWEST_SPELLS = 150
 """In typical durations. On a shorter history, trees overfit its few bad weeks."""
 _OWN_PENALTY = 10
 _OWN_SHARE = 0.002
-_LIVE_PENALTY = 400
-_LIVE_SHARE = 0.06
+_LIVE_PENALTY = 900
+_LIVE_SHARE = 0.005
 """Orders placed together share their conditions, so more of them is little more evidence."""
 
 
@@ -53,7 +53,7 @@ class TrainingRows:
 def learn(examples: Examples) -> dict[str, Candidate]:
     """Candidates by name, the one that is usually best first."""
     training = _training_rows(examples)
-    linear = _linear(training, np.empty((len(examples.late), 0), np.float32))[0]
+    linear = _linear(training, np.empty((len(examples.late), 0), np.float32), np.empty(0))[0]
     blind = _heads(linear, training, examples.features, trees=True)
     candidates = {}
     if live := _live(examples, training):
@@ -62,7 +62,7 @@ def learn(examples: Examples) -> dict[str, Candidate]:
             classifier = Classifier(blind=next(iter(blind.values())), live=head)
             candidates[f"own fields and live conditions, {form}"] = Candidate(features, classifier)
     # The outlook uses live conditions even where checkout does better without them.
-    own_fields = live[0] if live else examples.features.model_copy(update={"conditions": None})
+    own_fields = live[0] if live else examples.features.with_conditions(None)
     for form, head in blind.items():
         candidates[f"own fields, {form}"] = Candidate(own_fields, Classifier(blind=head))
     return candidates
@@ -122,7 +122,9 @@ def _live(examples: Examples, training: TrainingRows) -> tuple[Features, dict[st
 
     hashes = conditions.keys.of(examples.orders.parts[example])
     measurements, shown = _measured(conditions, past, as_of, hashes)
-    linear, weights = _linear(training, measurements.reshape(len(example), -1))
+    linear, weights = _linear(
+        training, measurements.reshape(len(example), -1), conditions.prior_weights().ravel()
+    )
     weights = weights.reshape(measurements.shape[1:])
     shown[:, :, snapshot.PRESSURE] = np.einsum("nkm,km->nk", measurements, weights)
     rows = np.hstack([training.rows, shown.reshape(len(example), -1)[training.example]])
@@ -130,9 +132,13 @@ def _live(examples: Examples, training: TrainingRows) -> tuple[Features, dict[st
     linear = Head(weights=np.append(linear.weights, pressure), intercept=linear.intercept)
     training = TrainingRows(training.example, rows, training.y_true, training.earlier)
     conditions = conditions.model_copy(update={"weights": weights, "longest_silence": longest})
-    features = features.model_copy(update={"conditions": conditions})
-    trees = np.ptp(as_of) >= _FEWEST_SPELLS * conditions.typical
-    return features, _heads(linear, training, features, trees=bool(trees))
+    features = features.with_conditions(conditions)
+    return features, _heads(linear, training, features, trees=long_enough(line, conditions.typical))
+
+
+def long_enough(line: Timeline, typical: float) -> bool:
+    """Whether trees can learn from live conditions in a history of this length."""
+    return bool(np.ptp(line.ordered_at) >= _FEWEST_SPELLS * typical)
 
 
 def _measured(conditions: Conditions, past: Past, as_of: Ints, hashes: Hashes) -> tuple[Rows, Rows]:
@@ -147,7 +153,7 @@ def _measured(conditions: Conditions, past: Past, as_of: Ints, hashes: Hashes) -
     return np.concatenate(measurements), np.concatenate(shown)
 
 
-def _linear(training: TrainingRows, measurements: Rows) -> tuple[Head, Floats]:
+def _linear(training: TrainingRows, measurements: Rows, prior: Floats) -> tuple[Head, Floats]:
     """A head for the order's own columns, and the weights of the measurements."""
     count, own = training.rows.shape
     design = np.empty((count, own + measurements.shape[1] + 2), np.float32)
@@ -165,13 +171,14 @@ def _linear(training: TrainingRows, measurements: Rows) -> tuple[Head, Floats]:
     penalty[EFFECTS][RISK] = 1
     # Tightness is already a log odds, so its weight is drawn towards 1 and not towards 0.
     usual = logit(np.clip(training.y_true.mean(), 1e-4, 1 - 1e-4)) - centre[TIGHTNESS]
-    offset = training.rows[:, TIGHTNESS].astype(float) + usual
+    believed = (measurements @ prior.astype(np.float32))[training.example]
+    offset = training.rows[:, TIGHTNESS].astype(float) + usual + believed
     fitted = logistic(design, y_true=training.y_true, penalty=penalty, offset=offset)[0]
     weights = fitted / scale
     weights[TIGHTNESS] = max(weights[TIGHTNESS], -1)
     intercept = usual + fitted[-1] - weights @ centre
     weights[TIGHTNESS] += 1
-    return Head(weights=weights[:own], intercept=intercept), weights[own:-2]
+    return Head(weights=weights[:own], intercept=intercept), weights[own:-2] + prior
 
 
 def _heads(

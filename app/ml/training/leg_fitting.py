@@ -158,7 +158,7 @@ def _conditions(
     """Weighs the measurements at the start of each leg by how well they predicted its margin."""
     windows = [int(min(legs.typical[0] * each, plan.lookback)) for each in _WINDOWS]
     conditions = LegConditions(keys=keys, windows=[*windows, plan.lookback])
-    weights = np.zeros((len(legs.typical), len(keys.members), 2 * len(windows) + 1))
+    weights = np.zeros((len(legs.typical), len(keys.members), len(windows) + 3))
     for leg, of_leg in enumerate(usable.T):
         rows = np.flatnonzero(of_leg)
         if not len(rows := rows[spread_over(len(rows), _MOST_ORDERS)]):
@@ -171,5 +171,5 @@ def _conditions(
         gram = design.T @ design
         penalty = (_PENALTY / len(rows) + _PENALTY_SHARE) * np.diag(gram) + 1e-3
         fitted = np.linalg.solve(gram + np.diag(penalty), margins[rows, leg].clip(-3, 3) @ design)
-        weights[leg, :, : measured.shape[2]] = fitted.reshape(measured.shape[1:])
+        weights[leg] = fitted.reshape(measured.shape[1:])
     return conditions.model_copy(update={"weights": weights})

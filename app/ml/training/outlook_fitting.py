@@ -7,24 +7,25 @@ import polars as pl
 
 from app.domain.times import DAY, HOUR, wall_clock
 from app.ml.data.plain import Floats, Ints, Rows
-from app.ml.features.looks import BEST_GUESS, LINEAR, LookRows, Looks
+from app.ml.features.looks import BEST_GUESS, LINEAR, LookRows, Looks, share_left
 from app.ml.features.regression import logistic
 from app.ml.features.rows import LIVE, stretches
 from app.ml.features.timeline import Timeline
 from app.ml.scoring.classifier import Head
 from app.ml.scoring.outlook import Outlook, interval_edges
 from app.ml.training.examples import Examples, spread_over
-from app.ml.training.learning import Candidate
+from app.ml.training.learning import Candidate, long_enough
 from app.ml.training.leg_fitting import FittedLegs, fit_legs
 
 _MOST_LOOKS = 160_000
-_MOST_LOOKS_AN_ORDER = 4
+_MOST_LOOKS_AN_ORDER = 2
 _MOST_LOOKS_FOR_ARRIVAL = 24_000
 _WITHOUT_CONDITIONS = 0.08
 _WITHOUT_WATERMARK = 0.2
 """The shares of looks that are made to lack a feed, so that the model learns to do without it."""
-_FEWEST_FOR_TREES = 1000
-_PENALTY = 20
+_FEWEST_FOR_TREES = 5000
+_PENALTY = 100
+_DOUBTED_ORDERS, _MOST_DOUBT = 1000, 0.25
 _LATE_TREES, _STAYING_TREES = 100, 40
 _BOOSTING = {"learning_rate": 0.12, "num_leaves": 16, "min_gain_to_split": 2}
 
@@ -39,12 +40,14 @@ def fit_outlook(examples: Examples, checkout: Candidate, events: pl.DataFrame) -
     week, overrun = _week(line, zone), _overrun(line, fitted.legs.typical[0])
     order, elapsed = _moments(line, follow_up.followed, overrun, random)
     looks = _looks(examples, checkout, fitted, order, elapsed, random)
-    trees = len(line.window) >= _FEWEST_FOR_TREES
+    trees = len(line.window) >= _FEWEST_FOR_TREES and long_enough(line, fitted.legs.typical[0])
 
     asked = ~np.isnan(examples.late[order]) & (looks.elapsed < looks.window)
     some = looks[asked]
     rows = LookRows(fitted.legs, some, week, zone).between(some.elapsed[None], some.window[None])
-    late = _head(rows[0], examples.late[order[asked]], _LATE_TREES * trees)
+    late = _head(rows[0], y_true := examples.late[order[asked]], _LATE_TREES * trees)
+    design = np.column_stack([np.ones(len(y_true)), share_left(some)])
+    average = logistic(design, y_true=y_true, penalty=np.ones(2), offset=np.zeros(len(y_true)))[0]
 
     # An order that is still open counts in each interval that it was followed to the end of.
     sample = np.union1d(
@@ -64,6 +67,8 @@ def fit_outlook(examples: Examples, checkout: Candidate, events: pl.DataFrame) -
         week=week,
         overrun=overrun,
         late=late,
+        average=average,
+        doubt=min(_DOUBTED_ORDERS / (_DOUBTED_ORDERS + len(line.window)), _MOST_DOUBT),
         staying=staying,
     )
 
@@ -89,7 +94,7 @@ def _moments(
     The times are drawn without regard to the outcome, and more of them late in the window, when
     few orders are still open. Some lie after the promise.
     """
-    order = np.repeat(np.arange(len(followed)), 2 * _MOST_LOOKS_AN_ORDER)
+    order = np.repeat(np.arange(len(followed)), 3 * _MOST_LOOKS_AN_ORDER)
     share = random.random(len(order)) ** 0.7
     overdue = overrun * np.exp(random.uniform(-4, 1.5, len(order)))
     window = line.window[order]
@@ -172,7 +177,7 @@ def _head(rows: Rows, y_true: Floats, trees: int, rate: float = 0.12) -> Head:
         rows,
         y_true=y_true,
         rising=[],
-        unused=list(range(7, 21)),
+        unused=[],
         trees=trees,
         settings=_BOOSTING | {"learning_rate": rate},
     )
