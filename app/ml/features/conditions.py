@@ -17,7 +17,7 @@ from app.ml.features.encoding import Keys
 from app.ml.features.order_effects import DURATION, SPREAD
 from app.ml.features.snapshot import Snapshot
 from app.ml.features.tallies import Cells, Tally, TimeGrid, tally
-from app.ml.features.timeline import Past, delay, from_log, room
+from app.ml.features.timeline import Past, delay, from_log
 
 Tables: TypeAlias = Callable[[Ints], tuple[Hashes, Rows]]
 """For sorted moments, some hashes and their rows, of shape (moments, hashes, conditions)."""
@@ -34,6 +34,7 @@ _PRIOR_ORDERS = 7
 _SLOWDOWN = 0.6
 """The log odds of lateness that a share of one at each checkpoint is believed to add."""
 _MISSED_BY_CHANCE = 10
+TIGHTNESS_UNITS = 16
 _FEWEST_TO_QUOTE = 5
 _FEWEST_ORDERS = 20
 _SNAPSHOTS_AT_ONCE = 32
@@ -78,7 +79,7 @@ class Conditions(Plain):
     checkpoints: Floats
     """In spreads above an order's usual log duration."""
     norms: Floats
-    """Each measure's mean in training: the checkpoints, lateness, delay and room, in that order.
+    """Each measure's mean in training: the checkpoints, then lateness, delay and tightness.
 
     A model uses only the measures that it has norms for.
     """
@@ -168,7 +169,7 @@ class Conditions(Plain):
         """Each measure, in each window and as of just now. Then the open and the overdue."""
         line = past.timeline
 
-        def rank(elapsed: Floats | int) -> Ints:
+        def rank(elapsed: Floats | float) -> Ints:
             return grid.rank(line.ordered_at + elapsed)
 
         deadlines = [self._checkpoint(past.effects, which) for which in range(len(CHECKPOINTS))]
@@ -177,20 +178,20 @@ class Conditions(Plain):
             for deadline in (*deadlines, line.window)
         ]
         measures.append((line.duration, delay(line, self.typical)))
-        measures.append((np.zeros(len(line.window)), room(line, past.effects, self.typical)))
         ends = [rank(window) for window in self.plan.windows]
         # An order long past its promise is lost, and says nothing about today.
         closed = np.minimum(np.minimum(line.duration, line.watched), 2 * line.window)
         closes, every = rank(closed).clip(max=ends[-1]), np.ones(len(closed))
 
-        def fades(when: Floats) -> Ints:
+        def fades(when: Floats | int) -> Ints:
             return rank(when + _JUST_NOW * self.typical).clip(max=ends[-1])
 
+        tallies = [tally(rank(when), [*ends, fades(when)], value) for when, value in measures]
+        # A business often lengthens its promises when it expects trouble, before orders show it.
+        until = [np.minimum(end, rank(line.watched)) for end in (*ends, fades(0))]
+        tallies.append(tally(rank(0), until, np.rint(TIGHTNESS_UNITS * past.tightness)))
         return [
-            *(
-                tally(rank(when), [*ends, fades(when)], value)
-                for when, value in measures[: len(self.norms)]
-            ),
+            *tallies[: len(self.norms)],
             tally(rank(0), [closes], every),
             tally(rank(line.window), [closes], every),
         ]

@@ -82,7 +82,7 @@ class LookRows:
 
     @cached_property
     def familiarity(self) -> Floats:
-        """1 for an ordinary look, and towards 0 once hardly any such order has been open so long."""
+        """1 for an ordinary look, and near 0 where hardly any such order stays open so long."""
         return 1 - np.exp(-self._staying(0, self._whole, self._looks.elapsed) / _RARE)
 
     def between(self, since: Floats, until: Floats) -> Rows:

@@ -13,6 +13,7 @@ from app.ml.features.conditions import Conditions, Tables
 from app.ml.features.encoding import Encoded, Encoder, look_up
 from app.ml.features.order_effects import DURATION, SPREAD, OrderEffects
 from app.ml.features.snapshot import CONDITIONS, Snapshot, users_of
+from app.ml.features.textbook import Textbook
 from app.ml.features.timeline import Past, Timeline, to_log
 
 LIVE, TIGHTNESS = 0, 1
@@ -60,25 +61,22 @@ class Features(Plain):
     """Saved models know the order effects by this name."""
     durations: Durations | None
     conditions: Conditions | None
+    textbook: Textbook | None = None
+    """If there is one, its log odds are the last of the order's own columns."""
 
     @cached_property
     def own_width(self) -> int:
         """The columns that need no conditions. Each live key's conditions follow them."""
-        return FIRST_NUMBER + len(self.encoder.number_sources)
+        return FIRST_NUMBER + len(self.encoder.number_sources) + bool(self.textbook)
 
     @cached_property
     def width(self) -> int:
         keys = len(self.conditions.keys.members) if self.conditions else 0
         return self.own_width + keys * CONDITIONS
 
-    def with_conditions(self, conditions: Conditions | None) -> "Features":
+    def changed(self, **fields: Plain | None) -> "Features":
         """Not `model_copy`, which would also copy the cached widths."""
-        return Features(
-            encoder=self.encoder,
-            baseline=self.baseline,
-            durations=self.durations,
-            conditions=conditions,
-        )
+        return Features(**{name: getattr(self, name) for name in Features.model_fields} | fields)
 
     def encode(self, frame: pl.DataFrame) -> Encoded:
         return self.encoder.encode(self.encoder.columns(frame))
@@ -97,11 +95,17 @@ class Features(Plain):
     def own(self, orders: Encoded, effects: Floats) -> Rows:
         """Rows whose conditions are unknown."""
         rows = np.zeros((len(effects), self.width), np.float32)
+        rows[:, EFFECTS] = effects
+        rows[:, FIRST_NUMBER : FIRST_NUMBER + orders.numbers.shape[1]] = orders.numbers
+        self.set_promise(rows, orders, effects)
+        return rows
+
+    def set_promise(self, rows: Rows, orders: Encoded, effects: Floats) -> None:
+        """Fills in the columns that depend on `orders.window`."""
         if self.durations:
             rows[:, TIGHTNESS] = self.durations.tightness(orders.window, effects)
-        rows[:, EFFECTS] = effects
-        rows[:, FIRST_NUMBER : self.own_width] = orders.numbers
-        return rows
+        if self.textbook:
+            rows[:, self.own_width - 1] = self.textbook.log_odds(orders)
 
     def in_bulk(
         self,
@@ -155,7 +159,9 @@ class Features(Plain):
     def _past(self, conditions: Conditions, frame: pl.DataFrame) -> Past:
         encoded = self.encode(frame)
         hashes = conditions.keys.of(encoded.parts)
-        return Past(Timeline.of(frame), hashes, self.baseline.predict(encoded))
+        line, effects = Timeline.of(frame), self.baseline.predict(encoded)
+        assert self.durations
+        return Past(line, hashes, effects, self.durations.tightness(line.window, effects))
 
 
 def stretches(count: int, conditions: Conditions | None) -> list[slice]:

@@ -9,10 +9,8 @@ import polars as pl
 from app.domain.times import Instant
 from app.ml.data.history import History
 from app.ml.data.plain import Floats, Hashes, Ints
-from app.ml.features.order_effects import DURATION, SPREAD
 
 _DELAY_UNITS = 64
-_ROOM_UNITS = 16
 
 
 @dataclass(frozen=True)
@@ -52,10 +50,13 @@ class Past:
     timeline: Timeline
     hashes: Hashes
     effects: Floats
+    tightness: Floats
 
     def between(self, start: Instant, end: Instant) -> "Past":
         rows = slice(*self.timeline.ordered_at.searchsorted([start, end]))
-        return Past(self.timeline[rows], self.hashes[rows], self.effects[rows])
+        return Past(
+            self.timeline[rows], self.hashes[rows], self.effects[rows], self.tightness[rows]
+        )
 
 
 def as_past(history: History) -> pl.DataFrame:
@@ -82,12 +83,3 @@ def delay(line: Timeline, typical: float) -> Floats:
     """How long after its promise each order arrived, in whole units that damp the extremes."""
     damped: Floats = np.arcsinh(8 * (line.duration - line.window) / typical).clip(-3, 3)
     return np.rint(_DELAY_UNITS * damped)
-
-
-def room(line: Timeline, effects: Floats, typical: float) -> Floats:
-    """How far each promise lies beyond the order's usual duration, in whole parts of a spread.
-
-    A business often lengthens its promises when it expects trouble, before any order shows it.
-    """
-    margin: Floats = (to_log(line.window, typical) - effects[:, DURATION]) / effects[:, SPREAD]
-    return np.rint(_ROOM_UNITS * margin.clip(-6, 6))

@@ -77,12 +77,21 @@ class Classifier(Plain):
 
     blind: Head
     live: Head | None = None
+    textbook_share: float = 0
+    """The weight of the log odds in the row's `textbook_column`. The head has the rest."""
+    textbook_column: int = 0
 
     def probabilities(self, rows: Rows) -> Floats:
         probabilities: Floats = expit(self.log_odds(rows))
         return probabilities
 
     def log_odds(self, rows: Rows) -> Floats:
+        own = self._of_heads(rows)
+        if not self.textbook_share:
+            return own
+        return own + self.textbook_share * (rows[:, self.textbook_column] - own)
+
+    def _of_heads(self, rows: Rows) -> Floats:
         if not len(rows):
             return np.empty(0)
         live = np.count_nonzero(rows[:, LIVE])

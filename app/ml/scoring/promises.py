@@ -1,6 +1,7 @@
 """The earliest promise that an order can be trusted to keep."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import timedelta
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from app.domain.times import DAY, MINUTE, Instant, day_end, local_day
 from app.ml.data.plain import Floats, Ints, Mask
 from app.ml.features.encoding import Encoder, Orders
-from app.ml.features.rows import TIGHTNESS, Features
+from app.ml.features.rows import Features
 from app.ml.features.snapshot import Snapshot
 from app.ml.scoring.classifier import Classifier
 
@@ -30,7 +31,7 @@ def earliest(
 
     def is_safe(choice: Ints) -> Mask:
         window = _promises(encoder, ordered_at, choice) - ordered_at
-        rows[:, TIGHTNESS] = durations.tightness(window.astype(float), effects)
+        features.set_promise(rows, replace(encoded, window=window.astype(float)), effects)
         return classifier.probabilities(rows) < threshold
 
     last = int(durations.longest_promise // (DAY if encoder.date_promises else MINUTE)) + 1

@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 from app.domain.times import DAY, MINUTE
 from app.ml.data.history import History
 from app.ml.data.plain import Floats, Ints
-from app.ml.features.conditions import CHECKPOINTS, Conditions, ConditionsPlan
+from app.ml.features.conditions import CHECKPOINTS, TIGHTNESS_UNITS, Conditions, ConditionsPlan
 from app.ml.features.encoding import Encoded, Encoder, Keys
 from app.ml.features.order_effects import (
     DURATION,
@@ -21,7 +21,7 @@ from app.ml.features.order_effects import (
     Targets,
 )
 from app.ml.features.rows import Durations, Features
-from app.ml.features.timeline import Past, Timeline, as_past, delay, room, to_log
+from app.ml.features.timeline import Past, Timeline, as_past, delay, to_log
 from app.ml.training import key_selection
 from app.ml.training.rescue import untouched_labels
 
@@ -122,12 +122,19 @@ def _with_durations(
     durations = _durations(typical, lasted, line.window, effects[due])
     margin = durations.margin(lasted, effects[due])
     conditions = _conditions(
-        history, encoder, whole.keys, orders[due], line, margin, effects[due], typical
+        history,
+        encoder,
+        whole.keys,
+        orders[due],
+        line,
+        margin,
+        durations.tightness(line.window, effects[due]),
+        typical,
     )
     earliest = timeline.ordered_at[0] - conditions.plan.lookback
     first = int(history.frame["ordered_at"].to_numpy().searchsorted(earliest))
     everyone = as_past(history)[first:]
-    past = _past(everyone, encoder, conditions.keys, folds, period)
+    past = _past(everyone, encoder, conditions.keys, folds, period, durations)
     features = Features(encoder=encoder, baseline=whole, durations=durations, conditions=conditions)
     return Examples(
         features,
@@ -145,7 +152,7 @@ def _conditions(
     orders: Encoded,
     line: Timeline,
     margin: Floats,
-    effects: Floats,
+    tightness: Floats,
     typical: float,
 ) -> Conditions:
     plan = ConditionsPlan.for_duration(typical, encoder.fields)
@@ -165,7 +172,7 @@ def _conditions(
                 *(1 - CHECKPOINTS),
                 np.mean(line.duration > line.window),
                 usual_delay,
-                room(line, effects, typical).mean(),
+                TIGHTNESS_UNITS * tightness.mean(),
             ]
         ),
         orders_in_lookback=int(lately.sum()),
@@ -241,11 +248,17 @@ def _durations(typical: float, lasted: Floats, window: Floats, effects: Floats) 
 
 
 def _past(
-    frame: pl.DataFrame, encoder: Encoder, keys: Keys, folds: list[OrderEffects], period: int
+    frame: pl.DataFrame,
+    encoder: Encoder,
+    keys: Keys,
+    folds: list[OrderEffects],
+    period: int,
+    durations: Durations,
 ) -> Past:
     hashes, predicted = [], []
     for some in frame.iter_slices(_MOST_EXAMPLES):
         orders = encoder.encode(encoder.columns(some))
         hashes.append(keys.of(orders.parts))
         predicted.append(out_of_fold(folds, orders, some["ordered_at"].to_numpy() // period))
-    return Past(Timeline.of(frame), np.concatenate(hashes), np.concatenate(predicted))
+    line, effects = Timeline.of(frame), np.concatenate(predicted)
+    return Past(line, np.concatenate(hashes), effects, durations.tightness(line.window, effects))

@@ -1,6 +1,6 @@
 """Fits the candidate models to a history."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import logit
@@ -14,6 +14,7 @@ from app.ml.features.rows import EFFECTS, TIGHTNESS, Features, stretches
 from app.ml.features.timeline import Past, Timeline
 from app.ml.scoring.classifier import Classifier, Head
 from app.ml.training.examples import Examples, spread_over
+from app.ml.training.textbook_fitting import fit_textbook
 
 _MOST_ROWS = 160_000
 _MOST_MISSED = 0.35
@@ -21,6 +22,9 @@ _FEWEST_FOR_CONDITIONS = 200
 _FEWEST_FOR_TREES = 2000
 _FEWEST_SPELLS = 150
 """In typical durations. On a shorter history, trees overfit its few bad weeks."""
+_MOST_FOR_TEXTBOOK = 15_000
+_TEXTBOOK_SHARE, _HALF_SHARE_AT = 0.35, 8000
+"""The fewer the orders, the more the simpler model is trusted beside the fuller one."""
 _OWN_PENALTY = 10
 _OWN_SHARE = 0.002
 _LIVE_PENALTY = 900
@@ -52,6 +56,26 @@ class TrainingRows:
 
 def learn(examples: Examples) -> dict[str, Candidate]:
     """Candidates by name, the one that is usually best first."""
+    due = ~np.isnan(examples.late)
+    if due.sum() > _MOST_FOR_TEXTBOOK:
+        return _candidates(examples)
+    textbook = fit_textbook(examples.features.encoder, examples.orders[due], examples.late[due])
+    plain = _candidates(replace(examples, features=examples.features.changed(textbook=textbook)))
+    name, fullest = next(iter(plain.items()))
+    share = _TEXTBOOK_SHARE / (1 + (due.sum() / _HALF_SHARE_AT) ** 3)
+    return {
+        f"{name.partition(',')[0]}, blended with the textbook model": _blended(fullest, share),
+        **plain,
+        "the textbook model": _blended(fullest, 1),
+    }
+
+
+def _blended(candidate: Candidate, share: float) -> Candidate:
+    blend = {"textbook_share": float(share), "textbook_column": candidate.features.own_width - 1}
+    return replace(candidate, classifier=candidate.classifier.model_copy(update=blend))
+
+
+def _candidates(examples: Examples) -> dict[str, Candidate]:
     training = _training_rows(examples)
     linear = _linear(training, np.empty((len(examples.late), 0), np.float32), np.empty(0))[0]
     blind = _heads(linear, training, examples.features, trees=True)
@@ -62,7 +86,7 @@ def learn(examples: Examples) -> dict[str, Candidate]:
             classifier = Classifier(blind=next(iter(blind.values())), live=head)
             candidates[f"own fields and live conditions, {form}"] = Candidate(features, classifier)
     # The outlook uses live conditions even where checkout does better without them.
-    own_fields = live[0] if live else examples.features.with_conditions(None)
+    own_fields = live[0] if live else examples.features.changed(conditions=None)
     for form, head in blind.items():
         candidates[f"own fields, {form}"] = Candidate(own_fields, Classifier(blind=head))
     return candidates
@@ -77,6 +101,9 @@ def _training_rows(examples: Examples) -> TrainingRows:
         examples.effects[sample],
     )
     late, own = examples.late[sample], features.own(orders, effects)[:, : features.own_width]
+    if features.textbook:
+        # It was fitted on these same orders, so the heads would trust it too much.
+        own[:, -1] = 0
     rows, labels = [own], [late]
     if (follow_up := examples.follow_up) and features.durations:
         for share in shares:
@@ -132,7 +159,7 @@ def _live(examples: Examples, training: TrainingRows) -> tuple[Features, dict[st
     linear = Head(weights=np.append(linear.weights, pressure), intercept=linear.intercept)
     training = TrainingRows(training.example, rows, training.y_true, training.earlier)
     conditions = conditions.model_copy(update={"weights": weights, "longest_silence": longest})
-    features = features.with_conditions(conditions)
+    features = features.changed(conditions=conditions)
     return features, _heads(linear, training, features, trees=long_enough(line, conditions.typical))
 
 

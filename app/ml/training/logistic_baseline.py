@@ -16,7 +16,7 @@ from app.ml.data.history import History
 from app.ml.data.plain import Floats, Ints
 
 _MOST_ORDERS = 300_000
-_FEWEST_OF_A_CATEGORY = 30
+FEWEST_OF_A_CATEGORY = 30
 
 
 def logistic_baseline(history: History, orders: pl.DataFrame) -> Floats:
@@ -27,7 +27,7 @@ def logistic_baseline(history: History, orders: pl.DataFrame) -> Floats:
         SimpleImputer(strategy="median", keep_empty_features=True), StandardScaler()
     ).fit(numbers := _numbers(history, labelled))
     one_hot = OneHotEncoder(
-        handle_unknown="infrequent_if_exist", min_frequency=_FEWEST_OF_A_CATEGORY
+        handle_unknown="infrequent_if_exist", min_frequency=FEWEST_OF_A_CATEGORY
     ).fit(categories := _categories(history, labelled))
 
     def design(numbers: Floats, categories: Ints) -> sparse.csr_array:

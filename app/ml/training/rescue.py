@@ -19,6 +19,7 @@ from app.ml.features.regression import logistic
 
 # How far the given log odds may be off: in level, in slope, and in slope above the threshold.
 _DOUBT = np.array([1.0, 0.3, 0.15])
+_STAGES = (("_later_probability", "_alerted_later"), ("_probability", "_alerted"))
 
 
 class Untouched(NamedTuple):
@@ -33,26 +34,29 @@ def untouched_labels(history: History) -> Untouched:
     labels = history.labels().cast(pl.Float64).to_numpy()
     if not history.from_database:
         return Untouched(labels, labels, labels)
-    given = history.frame["_probability"].cast(pl.Float64).to_numpy()
+    ranges = Untouched(labels, labels, labels)
+    # The watcher's alerts come second, so they are undone first.
+    for probability, alerted in _STAGES:
+        given = history.frame[probability].cast(pl.Float64).to_numpy()
+        helped = history.frame[alerted].fill_null(False).to_numpy()
+        ends = zip(ranges, (0, -Z, Z), strict=True)
+        ranges = Untouched(*(_corrected(each, given, helped, z) for each, z in ends))
+    return ranges
+
+
+def _corrected(labels: Floats, given: Floats, helped: Mask, z: float) -> Floats:
+    """Spreads the missing late orders, `z` standard errors high, over the helped on-time ones."""
     decided = ~np.isnan(labels) & ~np.isnan(given)
-    alerted = decided & history.frame["_alerted"].fill_null(False).to_numpy()
-    if not alerted.any():
-        return Untouched(labels, labels, labels)
-
+    if not (alerted := decided & helped).any():
+        return labels
     risk, error = _risk(given, labels, alerted=alerted, left_alone=decided & ~alerted)
-    late = labels[alerted]
-
-    def with_expected(expected: float) -> Floats:
-        """Spreads the missing late orders over the alerted ones that came on time."""
-        rescued = np.clip(1 - late.sum() / max(expected, 1e-9), 0, 1)
-        chance = risk * rescued / (1 - risk * (1 - rescued))
-        missing = max(expected - late.sum(), 0)
-        chance *= missing / max(chance @ (1 - late), 1e-9)
-        result = labels.copy()
-        result[alerted] = np.maximum(late, chance.clip(0, 1))
-        return result
-
-    return Untouched(*(with_expected(risk.sum() + z * error) for z in (0, -Z, Z)))
+    late, expected = labels[alerted], risk.sum() + z * error
+    rescued = np.clip(1 - late.sum() / max(expected, 1e-9), 0, 1)
+    chance = risk * rescued / (1 - risk * (1 - rescued))
+    chance *= max(expected - late.sum(), 0) / max(chance @ (1 - late), 1e-9)
+    result = labels.copy()
+    result[alerted] = np.minimum(late + (1 - late) * chance, 1)
+    return result
 
 
 def _risk(

@@ -27,7 +27,9 @@ def fortnight(number, seed=0):
 def as_stored(orders):
     """With each order's decision, as the database gives them."""
     history = as_history(orders)
-    frame = history.frame.with_columns(_known_through=pl.lit(history.watermark))
+    frame = history.frame.with_columns(
+        _known_through=pl.lit(history.watermark), _later_probability=None, _alerted_later=False
+    )
     return replace(history, frame=frame, from_database=True)
 
 
