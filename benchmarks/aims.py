@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import confusion_matrix
 
-from app.domain.evaluation import Labelled, evaluate
+from app.domain.evaluation import evaluate
+from app.domain.labelled import Labelled
 from app.domain.policy import Policy
 from benchmarks import stopwatch
 from benchmarks.figures import expect, publish, timed
@@ -100,7 +101,7 @@ def _optimum() -> Row:
 
     def exactly() -> None:
         labelled = Labelled(costs=costs, y_true=y_true, y_score=y_score)
-        found["exactly"] = evaluate([labelled], threshold=0.5).optimum.cost
+        found["exactly"] = evaluate(labelled, threshold=0.5).optimum.cost
 
     def in_a_loop() -> None:
         cells = (confusion_matrix(y_true, y_score >= cut).ravel() for cut in np.arange(100) / 100)

@@ -60,7 +60,7 @@ def compare_models(
     as_json: o.Json = False,
 ) -> None:
     """Which would have cost less, on stored orders that neither was trained on."""
-    from app.cli import show, show_figures
+    from app.cli import show_figures
     from app.services.models import comparison, versions
 
     installation = o.installation()
@@ -69,7 +69,7 @@ def compare_models(
         versions.activate(installation, compared.b, by=o.user())
         installation = installation.refreshed()
     if as_json:
-        return show.document({**vars(compared), "active": installation.state.model_version})
+        return show_figures.comparison_as_json(compared, active=installation.state.model_version)
     return show_figures.comparison(compared, active=installation.state.model_version)
 
 

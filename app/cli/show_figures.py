@@ -1,6 +1,6 @@
 """What `evaluate` and `models compare` print."""
 
-from app.cli.show import ROW_NAMES, money, print_rows, print_table, say, warnings
+from app.cli.show import ROW_NAMES, document, money, print_rows, print_table, say, warnings
 from app.domain.evaluation import Evaluation, Row
 from app.services.models.comparison import Compared
 
@@ -18,12 +18,27 @@ def evaluation(result: Evaluation) -> None:
         rows[f"optimum, {result.optimum.threshold:.4g}"] = result.optimum
     rows |= {ROW_NAMES[name]: row for name, row in result.baselines if row}
     print_rows(rows, result.costs.currency)
+    if result.cost_at_random is not None:
+        say(
+            "Not every order can be called. With no model, calling as many as possible at random "
+            f"costs {money(result.cost_at_random)}, so saving is against "
+            f"{money(result.cost_with_no_model)}."
+        )
+    if result.max_alerts is not None:
+        each_day = ", applied day by day" if result.daily_capacity is not None else ""
+        say(f"The limit is {result.max_alerts:,} alerts in all{each_day}.")
     if best := result.recommended:
-        say(f"Recommended: {best.threshold:.4g}, at {money(best.cost)} {result.costs.currency}.")
+        cost = f"{money(best.cost)} {result.costs.currency}"
+        say(f"Recommended: {best.threshold:.4g}, the cheapest of the candidates, at {cost}.")
     elif result.candidates:
         say(f"No candidate stays within {result.max_alerts:,} alerts.")
     if result.optimum:
         say("The optimum was found on this same batch, so it is optimistic.")
+
+
+def comparison_as_json(result: Compared, *, active: str | None) -> None:
+    figures = {name: value for name, value in vars(result).items() if name != "notes"}
+    document(figures | {"active": active})
 
 
 def comparison(result: Compared, *, active: str | None) -> None:

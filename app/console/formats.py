@@ -9,8 +9,10 @@ from babel import Locale, dates, numbers
 
 from app.console import words
 from app.console.language import LOCALES, Language, translated, translations
-from app.domain import health, reasons, times
+from app.console.typed_numbers import as_typed
+from app.domain import health, notes, reasons, times
 from app.domain.health import Finding
+from app.domain.notes import Note
 from app.domain.reasons import Reason
 from app.domain.script import Line
 from app.domain.times import Instant
@@ -105,6 +107,15 @@ class Formats:
     def finding(self, finding: Finding) -> str:
         values = self._local(finding.values, value_is_number=finding.code == "field_shifted")
         return self._gettext(health.SENTENCES[finding.code]).format(field=finding.field, **values)
+
+    def note(self, note: Note) -> str:
+        return self._gettext(notes.SENTENCES[note.code]).format_map(self._local(note.values))
+
+    def duration(self, minutes: float) -> str:
+        return dates.format_timedelta(round(minutes * 60), threshold=2, locale=self._locale)
+
+    def typed(self, number: float | None) -> str:
+        return "" if number is None else as_typed(number, self.language)
 
     def _local(self, values: Mapping[str, str], *, value_is_number: bool = False) -> dict[str, str]:
         own = set(_USERS_OWN) - ({"value"} if value_is_number else set())

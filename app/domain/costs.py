@@ -5,16 +5,25 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from app.domain.text import Name
 
-Price = Annotated[float, Field(ge=0, le=1e15, allow_inf_nan=False)]
+HIGHEST_PRICE = 1e15
+Price = Annotated[float, Field(ge=0, le=HIGHEST_PRICE, allow_inf_nan=False)]
 Probability = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
 
 PRICES = ("cost_fp", "cost_fn", "cost_tp")
 _NEVER = math.nextafter(1, 2)
+
+
+def with_own_prices(orders: pl.DataFrame) -> pl.DataFrame:
+    """The frame with all three price columns. A null price is the policy's."""
+    return orders.with_columns(
+        pl.lit(None, pl.Float64).alias(name) for name in PRICES if name not in orders
+    )
 
 
 class Confusion(BaseModel, frozen=True):
@@ -51,6 +60,11 @@ class Costs(BaseModel):
         if self.cost_fn <= self.cost_tp:
             return _NEVER
         return self.cost_fp / (self.cost_fp + self.cost_fn - self.cost_tp)
+
+    def optimal_threshold_of_each(self) -> pl.Expr:
+        """For a frame that has each order's own prices, null where they are these."""
+        fp, fn, tp = (pl.col(name).fill_null(getattr(self, name)) for name in PRICES)
+        return pl.when(fn > tp).then(fp / (fp + fn - tp)).otherwise(_NEVER)
 
     def with_prices(self, own: Mapping[str, float] | None) -> Self:
         """With an order's own prices. Unlike the policy's, they may make a warning worthless."""

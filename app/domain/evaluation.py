@@ -1,18 +1,18 @@
 """What a labelled batch costs: as it was decided, at other thresholds, and with no model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
 from app.domain import intervals
 from app.domain.costs import Confusion, Costs
+from app.domain.hours import Week
 from app.domain.intervals import Interval
-from app.domain.ranking import CalibrationBin, Ranking
+from app.domain.labelled import Bools, Floats, Labelled
+from app.domain.notes import Note
+from app.domain.ranking import CalibrationBin
 
 
 class Row(BaseModel):
@@ -27,7 +27,7 @@ class Row(BaseModel):
     f1: float | None
     accuracy: float | None
     cost: float
-    saving: float | None = Field(description="Against the cheaper of the two baselines")
+    saving: float | None = Field(description="Against cost_with_no_model")
 
 
 class Baselines(BaseModel):
@@ -39,14 +39,9 @@ class Baselines(BaseModel):
         description="With a notice: alert on every order that is still open at its decision time",
     )
 
-    @property
-    def with_no_model(self) -> Row:
-        """The row that `saving` is measured against."""
-        return min(self.never_alert, self.always_alert, key=lambda row: row.cost)
-
 
 class Intervals(BaseModel):
-    """At 95%, taking orders as independent."""
+    """At 95%. Where the orders have times, these allow for lateness that comes in spells."""
 
     precision: Interval | None
     recall: Interval | None
@@ -58,9 +53,19 @@ class Evaluation(Row):
     late: int
     pending: int = Field(description="Orders with no label yet, left out")
     cancelled: int = Field(default=0, description="Cancelled before their promise, left out")
+    cancelled_after_call: int = Field(default=0, description="Of those. Their calls stay a cost")
     days: float | None
-    max_alerts: int | None = Field(description="The capacity that applied to the whole batch")
+    max_alerts: int | None = Field(description="The capacity of the whole batch")
+    daily_capacity: int | Week[int] | None = Field(
+        default=None, description="The cap that was applied day by day"
+    )
     costs: Costs
+    cost_with_no_model: float = Field(
+        description="The cheaper of never alerting, and alerting on as many orders as possible"
+    )
+    cost_at_random: float | None = Field(
+        description="Of alerting on as many as possible, at random. Null if that is all of them"
+    )
     baselines: Baselines
     intervals: Intervals
     candidates: list[Row] = []
@@ -74,51 +79,16 @@ class Evaluation(Row):
     brier: float | None = None
     calibration: list[CalibrationBin] = []
     warnings: list[str] = []
+    notes: list[Note] = Field(default=[], exclude=True)
+    """The warnings, in a form that the console can translate."""
 
-
-@dataclass(frozen=True, kw_only=True)
-class Labelled:
-    """Labelled orders that share one set of prices, with decisions, scores or both."""
-
-    costs: Costs
-    y_true: NDArray[np.bool_]
-    y_pred: NDArray[np.bool_] | None = None
-    y_score: NDArray[np.float64] | None = None
-    y_open: NDArray[np.bool_] | None = None
-    """Whether each order was still open at its decision time."""
-
-    @cached_property
-    def late(self) -> int:
-        return int(np.count_nonzero(self.y_true))
-
-    @cached_property
-    def ranking(self) -> Ranking:
-        assert self.y_score is not None
-        return Ranking(y_true=self.y_true, y_score=self.y_score)
-
-    def decided(self, threshold: float | None) -> tuple[int, int]:
-        """True and false positives: of the decisions if there are any, else at the threshold."""
-        if self.y_pred is not None:
-            cells = Confusion.of(y_true=self.y_true, y_pred=self.y_pred)
-            return cells.tp, cells.fp
-        return self.alerts_at(threshold)
-
-    def alerts_at(self, threshold: float | None) -> tuple[int, int]:
-        tp, fp = self.ranking.alerts_at(np.array([threshold], dtype=np.float64))
-        return int(tp[0]), int(fp[0])
-
-    def cost(self, tp: Any, fp: Any) -> Any:
-        return self.costs.cost(tp=tp, fp=fp, fn=self.late - tp)
-
-    def sum_of_squared_costs(self, tp: int, fp: int) -> float:
-        prices = self.costs
-        return (
-            prices.cost_tp**2 * tp + prices.cost_fp**2 * fp + prices.cost_fn**2 * (self.late - tp)
-        )
+    def note(self, *notes: Note) -> None:
+        self.notes = [*self.notes, *notes]
+        self.warnings = [note.message for note in self.notes]
 
 
 def evaluate(
-    parts: Sequence[Labelled],
+    batch: Labelled,
     *,
     threshold: float | None,
     candidates: Sequence[float] = (),
@@ -126,103 +96,126 @@ def evaluate(
     max_alerts: int | None = None,
     pending: int = 0,
 ) -> Evaluation:
-    """A batch has several parts where prices changed within it. The last one's are reported."""
-    batch = _Batch(parts, days)
-    decided = [part.decided(threshold) for part in parts]
-    top = batch.row(threshold, decided)
-    squares = sum(p.sum_of_squared_costs(*d) for p, d in zip(parts, decided, strict=True))
-    cells = [Confusion.of(y_true=p.y_true, y_pred=p.y_open) for p in parts if p.y_open is not None]
-    all_open = [(each.tp, each.fp) for each in cells]
-    scored = all(part.y_score is not None for part in parts)
+    """The top row is of the batch's decisions if it has any, and otherwise at the threshold."""
+    everyone = np.ones(len(batch.y_true), np.bool_)
+    at_random = random_calls(batch, max_alerts)
+    most_calls = batch.cost(everyone if at_random is None else at_random)
+    rows = Rows(batch, days, min(batch.cost(~everyone), most_calls))
+    alerted = decisions(batch, threshold)
+    top = rows.of(alerted, threshold)
     return Evaluation(
         **dict(top),
-        **(batch.compare_thresholds(candidates, max_alerts) if scored else {}),
+        **({} if batch.y_score is None else _compare_thresholds(rows, candidates, max_alerts)),
         orders=batch.orders,
         late=batch.late,
         pending=pending,
+        cancelled_after_call=len(everyone) - batch.orders,
         days=days,
         max_alerts=max_alerts,
-        costs=parts[-1].costs,
+        costs=batch.costs,
+        cost_with_no_model=rows.cost_with_no_model,
+        cost_at_random=None if at_random is None else most_calls,
         baselines=Baselines(
-            never_alert=batch.row(None, batch.never),
-            always_alert=batch.row(0, batch.always),
-            alert_all_open=batch.row(None, all_open) if all_open else None,
+            never_alert=rows.of(~everyone),
+            always_alert=rows.of(everyone, 0),
+            alert_all_open=None if batch.y_open is None else rows.of(batch.y_open),
         ),
-        intervals=Intervals(
-            precision=intervals.of_share(top.confusion.tp, top.alerts),
-            recall=intervals.of_share(top.confusion.tp, batch.late),
-            cost=intervals.of_total(top.cost, squares - top.cost**2 / max(batch.orders, 1)),
-        ),
+        intervals=_intervals(batch, alerted, top.cost),
     )
 
 
-class _Batch:
-    """The parts taken together. `alerts` is always each part's true and false positives."""
+def decisions(batch: Labelled, threshold: float | None) -> Bools:
+    if batch.y_pred is not None:
+        return batch.y_pred
+    assert threshold is not None
+    return batch.alerted_at(threshold)
 
-    def __init__(self, parts: Sequence[Labelled], days: float | None) -> None:
-        self.parts = parts
+
+def random_calls(batch: Labelled, max_alerts: int | None) -> Floats | None:
+    """Each order's chance of a call with no model. None if every order can be called."""
+    if batch.call_share is None and max_alerts is None:
+        return None
+    share = np.ones(len(batch.y_true)) if batch.call_share is None else batch.call_share
+    if max_alerts is not None and (calls := batch.judged(share).sum()) > max_alerts:
+        share = share * (max_alerts / calls)
+    return None if (share == 1).all() else share
+
+
+class Rows:
+    """Makes the rows of one batch."""
+
+    def __init__(self, batch: Labelled, days: float | None, cost_with_no_model: float) -> None:
+        self.batch = batch
         self.days = days
-        self.orders = sum(len(part.y_true) for part in parts)
-        self.late = sum(part.late for part in parts)
-        self.never = [(0, 0) for _ in parts]
-        self.always = [(part.late, len(part.y_true) - part.late) for part in parts]
-        self.cost_with_no_model = min(self.cost(self.never), self.cost(self.always))
+        self.cost_with_no_model = cost_with_no_model
 
-    def cost(self, alerts: Sequence[tuple[Any, Any]]) -> Any:
-        return sum(part.cost(*cells) for part, cells in zip(self.parts, alerts, strict=True))
+    def of(self, alerted: Bools, threshold: float | None = None) -> Row:
+        cells = self.batch.cells(alerted)
+        return self._row(threshold, cells.tp, cells.fp, self.batch.cost(alerted))
 
-    def row(self, threshold: float | None, alerts: Sequence[tuple[int, int]]) -> Row:
-        tp, fp = map(sum, zip(*alerts, strict=True))
-        fn, tn = self.late - tp, self.orders - self.late - fp
-        cost = self.cost(alerts)
-        relative_cost = ratio(cost, self.cost_with_no_model)
+    def at(self, thresholds: Sequence[float]) -> list[Row]:
+        cuts = np.array(thresholds, np.float64)
+        columns = (cuts, *self.batch.alert_ranking.alerts_at(cuts), self.batch.cost_at(cuts))
+        return [self._row(*row) for row in zip(*(c.tolist() for c in columns), strict=True)]
+
+    def _row(self, threshold: float | None, tp: int, fp: int, cost: float) -> Row:
+        orders, late = self.batch.orders, self.batch.late
+        fn, tn = late - tp, orders - late - fp
         return Row(
             threshold=threshold,
             confusion=Confusion(tp=tp, fp=fp, fn=fn, tn=tn),
             alerts=tp + fp,
             alerts_per_day=ratio(tp + fp, self.days),
             precision=ratio(tp, tp + fp),
-            recall=ratio(tp, self.late),
+            recall=ratio(tp, late),
             f1=ratio(2 * tp, 2 * tp + fp + fn),
-            accuracy=ratio(tp + tn, self.orders),
+            accuracy=ratio(tp + tn, orders),
             cost=cost,
-            saving=None if relative_cost is None else 1 - relative_cost,
+            saving=saving(cost, self.cost_with_no_model),
         )
 
-    def row_at(self, threshold: float) -> Row:
-        return self.row(threshold, [part.alerts_at(threshold) for part in self.parts])
 
-    def compare_thresholds(
-        self, candidates: Sequence[float], max_alerts: int | None
-    ) -> dict[str, Any]:
-        capacity = self.orders if max_alerts is None else max_alerts
-        ranking = self._ranking()
-        cuts = ranking.cuts()
-        alerts = [part.ranking.alerts_at(cuts) for part in self.parts]
-        tp, fp = np.sum(alerts, axis=0)
-        cost = np.where(tp + fp <= capacity, self.cost(alerts), np.inf)
-        f1 = 2 * tp / np.maximum(tp + fp + self.late, 1)
-        rows = [self.row_at(candidate) for candidate in candidates]
-        fitting = (row for row in rows if row.alerts <= capacity)
-        # Of equals, the one that makes fewer calls wins: hence the search from the top.
-        return {
-            "candidates": rows,
-            "recommended": min(fitting, key=lambda row: (row.cost, row.alerts), default=None),
-            "optimum": self.row_at(cuts[::-1][cost[::-1].argmin()]),
-            "best_f1": self.row_at(cuts[::-1][f1[::-1].argmax()]),
-            "roc_auc": ranking.roc_auc(),
-            "average_precision": ranking.average_precision(),
-            "brier": ranking.brier(),
-            "calibration": ranking.calibration(),
-        }
+def _compare_thresholds(
+    rows: Rows, candidates: Sequence[float], max_alerts: int | None
+) -> dict[str, Any]:
+    batch = rows.batch
+    capacity = batch.orders if max_alerts is None else max_alerts
+    # The cuts go from the highest down, so that of two equal ones, that with fewer calls wins.
+    cuts = batch.alert_ranking.cuts()[::-1]
+    tp, fp = batch.alert_ranking.alerts_at(cuts)
+    cost = np.where(tp + fp <= capacity, batch.cost_at(cuts), np.inf)
+    f1 = 2 * tp / np.maximum(tp + fp + batch.late, 1)
+    *listed, optimum, best_f1 = rows.at([*candidates, cuts[cost.argmin()], cuts[f1.argmax()]])
+    fitting = (row for row in listed if row.alerts <= capacity)
+    return {
+        "candidates": listed,
+        "recommended": min(fitting, key=lambda row: (row.cost, row.alerts), default=None),
+        "optimum": optimum,
+        "best_f1": best_f1,
+        "roc_auc": batch.ranking.roc_auc(),
+        "average_precision": batch.ranking.average_precision(),
+        "brier": batch.ranking.brier(),
+        "calibration": batch.ranking.calibration(),
+    }
 
-    def _ranking(self) -> Ranking:
-        if len(self.parts) == 1:
-            return self.parts[0].ranking
-        return Ranking(
-            y_true=np.concatenate([part.y_true for part in self.parts]),
-            y_score=np.concatenate([p.y_score for p in self.parts if p.y_score is not None]),
-        )
+
+def _intervals(batch: Labelled, alerted: Bools, cost: float) -> Intervals:
+    def of_share(hits: Bools, among: Bools) -> Interval | None:
+        chosen = np.flatnonzero(among)
+        blocks = None if batch.blocks is None else batch.blocks[chosen]
+        return intervals.of_share_in_blocks(hits[chosen], blocks)
+
+    in_cells = alerted if batch.cancelled is None else alerted & ~batch.cancelled
+    margin = intervals.margin_of_total(batch.cost_of_each(alerted), batch.blocks)
+    return Intervals(
+        precision=of_share(batch.y_true, in_cells),
+        recall=of_share(alerted, batch.y_true),
+        cost=intervals.of_total(cost, margin),
+    )
+
+
+def saving(cost: float, cost_with_no_model: float) -> float | None:
+    return 1 - cost / cost_with_no_model if cost_with_no_model else None
 
 
 def ratio(above: float, below: float | None) -> float | None:

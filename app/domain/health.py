@@ -1,21 +1,21 @@
 """What the monitor says."""
 
 import math
-from typing import Literal, Self, TypeAlias
+from collections.abc import Mapping
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import BaseModel, Field, computed_field
 
 from app.domain import intervals
-from app.domain.costs import Costs
 from app.domain.intervals import Interval
+from app.domain.labelled import Bools, Floats
 from app.domain.times import Timestamp
 
 State: TypeAlias = Literal["ok", "warning", "failing"]
 
 
-# By code. The console translates these, so each is whole, with named places for its values.
+# By code. The console translates these, so each is a whole sentence with named places for values.
 SENTENCES = {
     "no_model": "No model is active, so checkout gets no answers. Train one, or activate one.",
     "model_damaged": "The active model, {version}, cannot be loaded. Restore its folder, or "
@@ -35,6 +35,13 @@ SENTENCES = {
     "system posts outcomes again, reports are wrong or stand still, and scores are less sharp.",
     "watermark_stalled": "Outcomes come, but complete_through does not move. Send it with each "
     "full list: without it, undelivered orders stay pending, and scores are less sharp.",
+    "events_stopped": "No tracking event has come since {since}, while orders still do. Until the "
+    "order system posts events again, watched orders are judged on less, or all look stuck.",
+    "alerts_unworked": "No call is recorded for any of the {count} alerts raised since {since}. An "
+    "alert saves nothing until somebody calls. Check that agents are working the queue.",
+    "born_expired": "{share} of recent risky orders came after their promise had passed, so nobody "
+    "could call. They come about {hours} hours after their ordered_at. If the order system sends "
+    "UTC, add Z to its times: a time with no offset is read in the policy's time zone.",
     "miscalibrated": "{share} of recent orders were late, where the model expected {usual}. Train "
     "again on the stored orders, and compare the two models.",
     "not_saving": "Recent alerts cost {amount} more than having no model. Check the threshold, and "
@@ -60,9 +67,10 @@ class Estimate(BaseModel):
 
 
 class Expected(BaseModel):
-    """The four cells and the cost that the orders still pending should come to."""
+    """The four cells and the cost that the pending orders with a decision should come to."""
 
     orders: int
+    waiting: int = Field(default=0, description="Orders with no final decision yet, left out")
     tp: Estimate
     fp: Estimate
     fn: Estimate
@@ -74,24 +82,27 @@ class Expected(BaseModel):
     )
 
     @classmethod
-    def of(cls, *, y_score: NDArray[np.float64], y_pred: NDArray[np.bool_], costs: Costs) -> Self:
-        def estimate(value: float, variance: float) -> Estimate:
-            return Estimate(value=value, interval=intervals.of_total(value, variance))
+    def of(
+        cls, *, y_score: Floats, y_pred: Bools, prices: Mapping[str, Floats], waiting: int
+    ) -> Self:
+        """Every array has shape (n_orders,)."""
 
-        alerted, silent = y_score[y_pred], y_score[~y_pred]
-        tp, fn = math.fsum(alerted), math.fsum(silent)
-        fp, tn = len(alerted) - tp, len(silent) - fn
-        doubt, silent_doubt = float(alerted @ (1 - alerted)), float(silent @ (1 - silent))
+        def estimate(if_late: Any, if_on_time: Any) -> Estimate:
+            difference = np.subtract(if_late, if_on_time, dtype=np.float64)
+            value = math.fsum(y_score * difference + if_on_time)
+            variance = float((y_score * (1 - y_score)) @ difference**2)
+            interval = intervals.of_total(value, intervals.Z * math.sqrt(variance))
+            return Estimate(value=value, interval=interval)
+
+        cost_if_late = np.where(y_pred, prices["cost_tp"], prices["cost_fn"])
         return cls(
             orders=len(y_score),
-            tp=estimate(tp, doubt),
-            fp=estimate(fp, doubt),
-            fn=estimate(fn, silent_doubt),
-            tn=estimate(tn, silent_doubt),
-            cost=estimate(
-                costs.cost(tp=tp, fp=fp, fn=fn),
-                (costs.cost_fp - costs.cost_tp) ** 2 * doubt + costs.cost_fn**2 * silent_doubt,
-            ),
+            waiting=waiting,
+            tp=estimate(y_pred, 0),
+            fp=estimate(0, y_pred),
+            fn=estimate(~y_pred, 0),
+            tn=estimate(0, ~y_pred),
+            cost=estimate(cost_if_late, y_pred * prices["cost_fp"]),
         )
 
 

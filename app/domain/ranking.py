@@ -12,6 +12,8 @@ class CalibrationBin(BaseModel):
 
 
 class Ranking:
+    """Both arrays have shape (n_orders,). An order with a negative score never alerts."""
+
     def __init__(self, *, y_true: NDArray[np.bool_], y_score: NDArray[np.float64]) -> None:
         self.late = np.sort(y_score[y_true])
         self.on_time = np.sort(y_score[~y_true])
@@ -26,12 +28,12 @@ class Ranking:
         )
 
     def cuts(self) -> NDArray[np.float64]:
-        """Every threshold that can be best, ascending, and last one that alerts on nothing.
+        """Every threshold that can be best, in rising order. The last one alerts on nothing.
 
         Lowering a threshold pays only when it takes in a late order, so these are their scores.
         """
         highest = max(self.late.max(initial=0), self.on_time.max(initial=0))
-        return np.append(np.unique(self.late), max(1.0, np.nextafter(highest, 2)))
+        return np.append(np.unique(self.late[self.late >= 0]), max(1.0, np.nextafter(highest, 2)))
 
     def roc_auc(self) -> float | None:
         pairs = len(self.late) * len(self.on_time)

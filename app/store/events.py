@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 import polars as pl
-from sqlalchemy import Connection, bindparam, delete, select
+from sqlalchemy import Connection, bindparam, delete, func, select
 
 from app.domain.events import EVENTS_SCHEMA
 from app.domain.period import Period
+from app.domain.times import Instant
 from app.store import periods
 from app.store.engine import bulk
 from app.store.tables.orders import tracking_events as events
@@ -21,6 +22,18 @@ def of_orders(connection: Connection, order_ids: Sequence[str]) -> pl.DataFrame:
 
 def during(connection: Connection, period: Period) -> pl.DataFrame:
     return pl.concat(periods.stretches(connection, select(events), events.c.at, period))
+
+
+def latest(connection: Connection, until: Instant) -> Instant | None:
+    found: Instant | None = connection.scalar(
+        select(func.max(events.c.at)).where(events.c.at <= until)
+    )
+    return found
+
+
+def has_at_least(connection: Connection, count: int, period: Period) -> bool:
+    query = select(events.c.at).where(periods.within(events.c.at, period))
+    return connection.scalar(query.offset(count - 1).limit(1)) is not None
 
 
 def add(connection: Connection, new: pl.DataFrame) -> None:

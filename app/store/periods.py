@@ -1,16 +1,20 @@
 """Reading many orders at once, as frames."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, TypeAlias, get_args
 
 import polars as pl
-from sqlalchemy import ColumnElement, Connection, Select, case, func, select
+from sqlalchemy import ColumnElement, Connection, Select, Table, case, func, select
 
+from app.domain.calls import Result
 from app.domain.period import Period
 from app.domain.times import Instant
 from app.store.engine import bulk
-from app.store.tables.calls import alerts
+from app.store.tables.calls import alert_events, alerts
 from app.store.tables.orders import orders
+
+Which: TypeAlias = Period | Sequence[str]
+"""The orders that were placed in a period, or those with these distinct ids."""
 
 _TIMES = ("ordered_at", "promised_at", "delivered_at", "cancelled_at")
 _LATENESS = (*_TIMES, "known_through", "moved_by_customer_at")
@@ -23,14 +27,30 @@ def within(column: ColumnElement[Any], period: Period) -> ColumnElement[bool]:
 
 
 def placed(
-    connection: Connection, period: Period, columns: Sequence[str], *, live_only: bool
+    connection: Connection, which: Which, columns: Sequence[str], *, live_only: bool
 ) -> pl.DataFrame:
-    """The period's orders, oldest first: what says whether each was late, and `columns`."""
+    """The orders, oldest first: what says whether each was late, and `columns`."""
     query = select(*orders.c[*_LATENESS, *columns])
-    found = stretches(
-        connection, query.where(LIVE) if live_only else query, orders.c.ordered_at, period
-    )
-    return pl.concat(found).sort("ordered_at", maintain_order=True)
+    found = rows_of(connection, query.where(LIVE) if live_only else query, orders, which)
+    return found.sort("ordered_at", maintain_order=True)
+
+
+def rows_of(
+    connection: Connection, query: Select[*tuple[Any, ...]], table: Table, which: Which
+) -> pl.DataFrame:
+    """The query's rows for these orders. `table` has `order_id` and `ordered_at`."""
+    if isinstance(which, Period):
+        return pl.concat(stretches(connection, query, table.c.ordered_at, which))
+    starts = range(0, len(which) or 1, _ROWS_A_STRETCH)
+    chosen = (table.c.order_id.in_(which[start : start + _ROWS_A_STRETCH]) for start in starts)
+    return pl.concat(bulk.frame(connection, query.where(some)) for some in chosen)
+
+
+def last_placed(connection: Connection) -> Instant | None:
+    """When the newest live order was placed. It need not be the one that was received last."""
+    query = select(orders.c.ordered_at).where(LIVE, orders.c.ordered_at.is_not(None))
+    newest: Instant | None = connection.scalar(query.order_by(orders.c.ordered_at.desc()).limit(1))
+    return newest
 
 
 def latest(connection: Connection, count: int, columns: Sequence[str]) -> pl.DataFrame:
@@ -55,13 +75,6 @@ def start_of_last(connection: Connection, count: int) -> Instant:
     return connection.scalar(nth) or 0
 
 
-def placed_at(connection: Connection, order_ids: Sequence[str]) -> pl.DataFrame:
-    """`order_id` and `ordered_at` of those of these orders that checkout has answered."""
-    rows = bulk.by_order_id(connection, orders, ["order_id", "ordered_at", "decided_at"], order_ids)
-    live = [(row.order_id, row.ordered_at) for row in rows if row.decided_at]
-    return pl.DataFrame(live, {"order_id": pl.String, "ordered_at": pl.Int64}, orient="row")
-
-
 def calls(connection: Connection, period: Period) -> pl.DataFrame:
     """The alerts of the period's orders that somebody worked.
 
@@ -74,6 +87,20 @@ def calls(connection: Connection, period: Period) -> pl.DataFrame:
         case((alerts.c.reached_at.is_(None), alerts.c.result), else_="reached").label("result"),
     ).where(alerts.c.result.is_not(None))
     return pl.concat(stretches(connection, worked, alerts.c.ordered_at, period))
+
+
+def results(connection: Connection, period: Period) -> pl.DataFrame:
+    """Each result that agents recorded for the period's orders, without those that were undone."""
+    query = (
+        select(*alert_events.c["id", "order_id", "at", "action", "agent"])
+        .join_from(alerts, alert_events, alerts.c.order_id == alert_events.c.order_id)
+        .where(
+            alerts.c.result.is_not(None), alert_events.c.action.in_([*get_args(Result), "undone"])
+        )
+    )
+    is_undoing = pl.col("action") == "undone"
+    is_undone = is_undoing.shift(-1, fill_value=False).over("order_id")
+    return rows_of(connection, query, alerts, period).sort("id").filter(~is_undoing & ~is_undone)
 
 
 def count_live(connection: Connection, period: Period) -> int:

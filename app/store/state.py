@@ -37,7 +37,8 @@ def advance_watermark(connection: Connection, to: Instant) -> None:
 
 def advance_events_watermark(connection: Connection, to: Instant) -> None:
     behind = func.coalesce(state.c.events_watermark, 0) < to
-    connection.execute(update(state).where(behind).values(events_watermark=to))
+    moved = {"events_watermark": to, "events_watermark_stride": to - state.c.events_watermark}
+    connection.execute(update(state).where(behind).values(moved))
 
 
 def events_watermark(connection: Connection) -> Instant | None:

@@ -109,8 +109,7 @@ def last_decision(connection: Connection, order_id: str) -> Decision | None:
     return Decision(**values)
 
 
-def decisions_in(connection: Connection, period: Period) -> pl.DataFrame:
-    """Those of the orders that were placed in the period, oldest first."""
+def decisions_in(connection: Connection, which: periods.Which) -> pl.DataFrame:
+    """The final decisions on these orders, oldest first."""
     query = select(*final_decisions.c["id", *_DECISION])
-    found = periods.stretches(connection, query, final_decisions.c.ordered_at, period)
-    return pl.concat(found).sort("id").drop("id")
+    return periods.rows_of(connection, query, final_decisions, which).sort("id").drop("id")

@@ -5,9 +5,8 @@ from pathlib import Path
 from babel.messages.extract import extract_from_dir
 
 import app.console
-from app.domain import health, reasons, script
+from app.domain import health, notes, reasons, script
 from app.services.evaluation.explorer import NEEDS_SCORES
-from app.services.evaluation.judging import ALERTS_CHANGE_OUTCOMES
 
 _METHODS = [("**.py", "python"), ("**.html", "jinja2.ext:babel_extract")]
 
@@ -21,7 +20,7 @@ def sentences():
         *reasons.SENTENCES.values(),
         *script.SENTENCES.values(),
         *health.SENTENCES.values(),
-        ALERTS_CHANGE_OUTCOMES,
+        *notes.SENTENCES.values(),
         NEEDS_SCORES,
     )
     return list(dict.fromkeys([*(message for _, _, message, *_ in marked), *from_services]))

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,8 +7,9 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from app.domain import intervals
-from app.domain.costs import Confusion, Costs
-from app.domain.evaluation import Labelled, evaluate
+from app.domain.costs import PRICES, Confusion, Costs
+from app.domain.evaluation import evaluate
+from app.domain.labelled import Labelled
 
 # Few distinct scores, so that ties are common, and the ends of the range among them.
 scores = st.sampled_from([0, 0.1, 0.2, 0.3, 0.5, 0.9, 1]) | st.floats(0, 1)
@@ -30,7 +33,7 @@ def same(ours, theirs):
 def test_every_figure_agrees_with_scikit_learn(batch, costs, threshold):
     part = labelled(batch, costs)
     y_true, y_score, y_pred = part.y_true, part.y_score, part.y_score >= threshold
-    result = evaluate([part], threshold=threshold)
+    result = evaluate(part, threshold=threshold)
 
     tn, fp, fn, tp = metrics.confusion_matrix(y_true, y_pred, labels=[False, True]).ravel()
     assert result.confusion == Confusion(tp=tp, fp=fp, fn=fn, tn=tn)
@@ -44,24 +47,33 @@ def test_every_figure_agrees_with_scikit_learn(batch, costs, threshold):
     precision = metrics.average_precision_score(y_true, y_score) if y_true.any() else np.nan
     assert same(result.average_precision, precision)
     decided = Labelled(costs=costs, y_true=y_true, y_pred=y_pred)
-    assert evaluate([decided], threshold=None).confusion == result.confusion
+    assert evaluate(decided, threshold=None).confusion == result.confusion
 
 
-@given(st.lists(st.tuples(batches, prices), min_size=1, max_size=3), st.none() | st.integers(0, 30))
-def test_the_optimum_is_the_cheapest_cut_that_fits_and_can_be_sent_back(batches, capacity):
-    parts = [labelled(*batch) for batch in batches]
-    every_cut = [*np.concatenate([part.y_score for part in parts]), 2]
-    result = evaluate(parts, threshold=0.5, candidates=every_cut, max_alerts=capacity)
+@given(batches, prices, st.none() | st.integers(0, 30), st.data())
+def test_the_optimum_is_the_cheapest_cut_that_fits_and_can_be_sent_back(
+    batch, costs, capacity, data
+):
+    def for_each(values):
+        return np.array(data.draw(st.lists(values, min_size=len(batch), max_size=len(batch))))
+
+    orders = labelled(batch, costs)
+    if data.draw(st.booleans()):
+        own = {name: for_each(st.integers(0, 60).map(float)) for name in PRICES}
+        cancelled = for_each(st.booleans()) & ~orders.y_true
+        orders = replace(orders, prices=own, can_alert=for_each(st.booleans()), cancelled=cancelled)
+    every_cut = [*orders.y_score, 2]
+    result = evaluate(orders, threshold=0.5, candidates=every_cut, max_alerts=capacity)
     fitting = [row for row in result.candidates if capacity is None or row.alerts <= capacity]
     assert (result.optimum.cost, result.optimum.alerts) == min((r.cost, r.alerts) for r in fitting)
     assert result.recommended.cost == result.optimum.cost
     assert (result.best_f1.f1 or 0) == pytest.approx(max(r.f1 or 0 for r in result.candidates))
-    again = evaluate(parts, threshold=result.optimum.threshold)
-    assert again.confusion == result.optimum.confusion
+    again = evaluate(orders, threshold=result.optimum.threshold)
+    assert (again.confusion, again.cost) == (result.optimum.confusion, result.optimum.cost)
 
 
 def test_saving_is_null_when_having_no_model_costs_nothing():
-    result = evaluate([labelled([(False, 0.9)], Costs())], threshold=0.5)
+    result = evaluate(labelled([(False, 0.9)], Costs()), threshold=0.5)
     assert (result.cost, result.saving, result.recall) == (8000, None, None)
 
 
@@ -78,7 +90,7 @@ def test_intervals_cover_the_truth_about_95_times_in_100():
     for _ in range(600):
         y_score = random.choice([0.05, 0.4], 800)
         part = Labelled(costs=Costs(), y_true=random.random(800) < y_score, y_score=y_score)
-        found = evaluate([part], threshold=0.2).intervals
+        found = evaluate(part, threshold=0.2).intervals
         truths = [0.4, 0.4 / 0.45, 400 * (0.6 * 8000 + 0.05 * 50_000)]
         covered.append(
             [low <= t <= high for (_, (low, high)), t in zip(found, truths, strict=True)]

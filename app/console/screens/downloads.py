@@ -59,7 +59,7 @@ async def orders(visit: Ops, days: Days, kind: Spreadsheet = "xlsx") -> Response
 @router.get("/download/report")
 async def report_for_a_manager(visit: Ops, days: Days) -> Response:
     study = await visit.runtime.workers.run(explorer.study_period, *days.ends)
-    return await as_download(visit, study, visit.formats.days(days.span.first, days.span.last))
+    return await as_download(visit, study, days)
 
 
 async def _alerts(

@@ -23,8 +23,11 @@ function place(mark, row) {
   mark.setAttribute("cy", `${100 - (100 * y) / up}%`);
 }
 
-/** Brings an exploration to life at `threshold`, and tells `onChoice` of each that is chosen. */
-export function connect(root, threshold, onChoice) {
+/**
+ * Shows an exploration at `choice`, and tells `onChoice` of each new one. A choice is a threshold, or
+ * the name of a button such as "cheapest", which other prices or limits move to another threshold.
+ */
+export function connect(root, choice, onChoice) {
   const one = (selector) => root.querySelector(selector);
   const all = (selector) => [...root.querySelectorAll(selector)];
   const { rows, start, most, format } = JSON.parse(one("#rows").textContent);
@@ -32,8 +35,13 @@ export function connect(root, threshold, onChoice) {
   const slider = one("#threshold");
   const figures = all("[data-figure]").filter((figure) => !figure.closest(".fixed"));
   const [marks, jumps] = [all("[data-follows]"), all("[data-jump]")];
-  const rowAt = (wanted) => rows.find((row) => row.threshold >= wanted) ?? rows.at(-1);
-  const dots = new Dots(one(".cells"), rowAt(threshold ?? start));
+  const dots = new Dots(one(".cells"), rowAt(choice));
+
+  function rowAt(wanted) {
+    const jump = jumps.find((button) => button.name === wanted);
+    const threshold = typeof wanted === "number" ? wanted : Number(jump?.dataset.jump ?? start);
+    return rows.find((row) => row.threshold >= threshold) ?? rows.at(-1);
+  }
 
   function show(row) {
     for (const figure of figures) {
@@ -62,8 +70,8 @@ export function connect(root, threshold, onChoice) {
   }
 
   slider.addEventListener("input", () => choose(slider.valueAsNumber));
-  for (const jump of jumps) jump.addEventListener("click", () => choose(Number(jump.dataset.jump)));
+  for (const jump of jumps) jump.addEventListener("click", () => choose(jump.name));
   for (const type of ["pointerdown", "pointermove"]) one("#cost-curve svg").addEventListener(type, drag);
   one("#orders-a-dot").textContent = write.count(dots.ordersEach);
-  show(rowAt(threshold ?? start));
+  show(rowAt(choice));
 }

@@ -16,11 +16,23 @@ COLUMNS = {
     "recall": N_("Recall"),
     "cost": N_("Cost"),
     "cost_with_no_model": N_("Cost with no model"),
+    "cost_if_worked": N_("Cost if every alert had been worked"),
+    "cancelled_after_call": N_("Cancelled after a call"),
     "calls": N_("Calls made"),
     "late_unwarned": N_("Late, and nobody was reached"),
     "realised_cost": N_("Cost as the calls really went"),
 }
 RULES = {
-    "max_alerts_per_day": N_("A limit on calls a day needs the number of days in the file."),
+    "days": N_("The days in the file must be a number above zero."),
     "to": N_("The last day must not be before the first."),
+}
+HELD_BACK_COUNTS = {
+    "capacity": N_("Alerts held back by the daily limit"),
+    "control": N_("Risky orders left alone in the control group"),
+    "closed": N_("Risky orders with no calling hour before their promise"),
+    "waiting": N_("Orders that were risky at checkout, and have had no final decision"),
+}
+MEANINGS = {
+    "y_true": N_("Whether the order was late"),
+    "y_score": N_("Its probability of being late"),
 }

@@ -60,11 +60,14 @@ class Usual(BaseModel, frozen=True):
         worst = days.max().row(0, named=True)
         return cls.model_validate({name: n for name, n in worst.items() if n is not None})
 
-    def drift(self, field: Field, recent: pl.Series) -> Finding | None:
-        null = recent.null_count() / len(recent)
+    def is_often_null(self, field: Field, recent: pl.Series) -> bool:
         # A field that was missing for some days of training is still worth a word when it goes.
         usual = min(self.most_null, field.null_share + 0.5)
-        if null > usual + min(_RISE, (1 - usual) / 2):
+        return recent.null_count() / len(recent) > usual + min(_RISE, (1 - usual) / 2)
+
+    def drift(self, field: Field, recent: pl.Series) -> Finding | None:
+        if self.is_often_null(field, recent):
+            null = recent.null_count() / len(recent)
             return _finding(
                 "field_null", field, share=f"{null:.0%}", usual=f"{field.null_share:.0%}"
             )

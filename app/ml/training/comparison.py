@@ -1,20 +1,17 @@
 """Which of two models would have cost less on the same orders."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
-from scipy.special import stdtrit
 
-from app.domain.costs import Costs
-from app.domain.times import DAY, wall_clock
+from app.domain import intervals
+from app.domain.costs import PRICES, Costs, with_own_prices
+from app.domain.times import wall_clock
 from app.errors import BadInput
 from app.ml.data.history import History
 from app.ml.data.plain import Floats, Ints
 from app.ml.training.rescue import untouched_labels
-
-_MOST_BLOCKS = 15
-_FEWEST_DAYS = 5
 
 
 @dataclass(frozen=True)
@@ -33,19 +30,24 @@ class Comparison:
 def compare(
     history: History, *, scores_a: Floats, scores_b: Floats, costs: Costs, threshold: float
 ) -> Comparison:
-    """Scores are one an order of `history`. Costs are as if no alert had changed an outcome."""
+    """The scores have shape (n_orders,). Costs are as if no alert had changed an outcome."""
     untouched = untouched_labels(history)
     labelled = ~np.isnan(untouched.estimate)
     if labelled.sum() < 2:
         raise BadInput("Comparing models needs orders whose promise has passed; there are too few.")
 
+    orders = with_own_prices(history.frame.select("order_id", "^cost_(fp|fn|tp)$")).filter(labelled)
+    own: Any = {name: orders[name].fill_null(getattr(costs, name)).to_numpy() for name in PRICES}
+    prices = costs.with_prices(own)
+
     def cost(scores: Floats, labels: Floats) -> Floats:
         alert, late = scores[labelled] >= threshold, labels[labelled]
-        return np.asarray(costs.cost(tp=alert * late, fp=alert * (1 - late), fn=~alert * late))
+        return np.asarray(prices.cost(tp=alert * late, fp=alert * (1 - late), fn=~alert * late))
 
     differences = [cost(scores_b, labels) - cost(scores_a, labels) for labels in untouched]
     totals = [float(each.sum()) for each in differences]
-    margin = _margin(differences[0], _blocks(history, np.flatnonzero(labelled)))
+    blocks = _blocks(history, np.flatnonzero(labelled))
+    margin = intervals.margin_between_blocks(differences[0], blocks)
     low, high = min(totals) - margin, max(totals) + margin
     return Comparison(
         orders=int(labelled.sum()),
@@ -58,18 +60,9 @@ def compare(
 
 
 def _blocks(history: History, orders: Ints) -> Ints:
-    """Runs of whole days, since a bad day is bad for many orders and often for the next day too."""
-    units = np.arange(len(orders))
-    if history.has("ordered_at"):
-        local = wall_clock(history.frame["ordered_at"].to_numpy()[orders], history.timezone)
-        days = np.unique(local // DAY, return_inverse=True)[1]
-        units = days if days.max() + 1 >= _FEWEST_DAYS else units * _FEWEST_DAYS // len(units)
-    blocks = units * _MOST_BLOCKS // (units.max() + 1)
-    return np.unique(blocks, return_inverse=True)[1]
-
-
-def _margin(differences: Floats, blocks: Ints) -> float:
-    totals, sizes = np.bincount(blocks, differences), np.bincount(blocks)
-    scatter = totals - sizes * differences.mean()
-    count = len(totals)
-    return float(stdtrit(count - 1, 0.975) * np.sqrt(scatter @ scatter * count / (count - 1)))
+    """Runs of whole days. Orders with no times, or all of one time, are divided as they come."""
+    placed = history.frame["ordered_at"].gather(orders)
+    if placed.n_unique() < 2:
+        return np.arange(len(orders)) * intervals.MOST_BLOCKS // len(orders)
+    local = wall_clock(placed.to_numpy(), history.timezone)
+    return intervals.blocks_of(local, intervals.MOST_BLOCKS)

@@ -34,8 +34,10 @@ _ALERT = {
 }
 _DAY = (
     "day", "orders", "late", "pending", "alerts", "tp", "fp", "fn", "tn", "precision", "recall",
-    "cost", "cost_with_no_model", "calls", "late_unwarned", "realised_cost",
+    "cancelled_after_call", "calls", "late_unwarned", "realised_cost", "cost_if_worked",
+    "cost_with_no_model",
 )  # fmt: skip
+_SHARES = ("precision", "recall", "late_probability")
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,8 @@ def export_alerts(
 def export_days(
     installation: Installation, query: ReportQuery, wording: Wording, out: Path, file_format: Format
 ) -> None:
-    days = (dict(day) | dict(day.confusion) for day in report.report(installation, query).by_day)
+    by_day = report.report(installation, query).by_day
+    days = (dict(day, cost_if_worked=day.cost) | dict(day.confusion) for day in by_day)
     rows = [[day[name] for name in _DAY] for day in days]
     frame = pl.DataFrame(rows, schema=_DAY, orient="row", infer_schema_length=None)
     _write(installation, frame, wording, out, file_format)
@@ -101,6 +104,6 @@ def _write(
     out: Path,
     file_format: Format,
 ) -> None:
-    write_table(
-        frame.rename(wording.headers.__getitem__), out, file_format, installation.policy.timezone
-    )
+    shares = [wording.headers[name] for name in _SHARES if name in frame]
+    worded, zone = frame.rename(wording.headers.__getitem__), installation.policy.timezone
+    write_table(worded, out, file_format, zone, shares=shares)

@@ -1,13 +1,17 @@
 """Is the model still right, and is the data still arriving?
 
-Time is told by the latest order, not by the clock, so a replayed history is judged as it was lived.
+The newest order gives the time, and not the clock, so that a replayed history can be judged too.
 """
 
 from collections.abc import Iterator
+from functools import partial
 
+import numpy as np
 import polars as pl
 
 from app.domain import monitor_rules, times
+from app.domain.costs import PRICES
+from app.domain.evaluation import random_calls
 from app.domain.health import Expected, Finding, Health, state_of
 from app.domain.period import Period
 from app.domain.times import DAY, HOUR, Instant
@@ -15,18 +19,18 @@ from app.errors import LatecallError
 from app.ml.reading.stored_json import stored_fields
 from app.ml.registry.drift import FEWEST_ORDERS
 from app.ml.registry.manifest import Manifest
-from app.services.evaluation import report
+from app.services.evaluation import stored_decisions
+from app.services.evaluation.judging import Judging
+from app.services.evaluation.schemas import EvaluationOptions
 from app.services.shared import outbox
 from app.services.shared.installation import Installation
-from app.store import periods, refusals, state
+from app.store import events, periods, refusals, state
 
 CHECK_EVERY = 5 * times.MINUTE
 
 _MOST_ORDERS = 200_000
 _FIELD_SAMPLE = 2000
 _REFUSALS_COUNT_FOR = 3 * HOUR
-# Longer than a weekend.
-_QUIET = 3 * DAY
 
 
 def check(installation: Installation) -> Health:
@@ -71,34 +75,77 @@ def _examine(installation: Installation, now: Instant) -> tuple[list[Finding], E
     with installation.database.read() as connection:
         last = periods.latest(connection, FEWEST_ORDERS, ["ordered_at", "decided_at"])
         affordable = periods.start_of_last(connection, _MOST_ORDERS)
-        stride = state.read(connection).watermark_stride
-    if last.is_empty():
+        latest = periods.last_placed(connection)
+    if latest is None:
         return findings, None
-    latest: Instant = max(last["ordered_at"])
-    if now - last["decided_at"][0] > _QUIET:
+    if now - last["decided_at"][0] > monitor_rules.QUIET:
         since = {"since": times.to_text(last["decided_at"][0])}
         findings.append(Finding(code="orders_stopped", values=since))
     if last.height == FEWEST_ORDERS:
         findings += _drift(installation, manifest, Period(min(latest - DAY, *last["ordered_at"])))
 
-    window, policy = manifest.usual_window or DAY, installation.policy
+    window = manifest.usual_window or DAY
     start = max(latest - monitor_rules.JUDGED - 2 * window, affordable)
-    orders = report.decisions(installation, Period(start)).frame.filter(~pl.col("withdrawn"))
-    if orders.is_empty():
+    batch = stored_decisions.in_period(installation, Period(start), ["decided_at"])
+    batch.frame = batch.frame.filter(~pl.col("withdrawn"))
+    if batch.frame.is_empty():
         return findings, None
-    watermark = installation.state.watermark
-    # Without its outcomes every order looks late, which is no fault of the model's.
-    findings += list(
-        monitor_rules.of_the_feed(orders, watermark=watermark, stride=stride, window=window)
-    ) or [
-        *monitor_rules.of_calibration(orders),
-        *monitor_rules.of_saving(orders, policy.costs, can_alert_all=policy.daily_capacity is None),
-    ]
-    y_score, y_pred = orders.filter(pl.col("y_true").is_null()).select("y_score", "y_pred")
-    if y_score.is_empty():
-        return findings, None
-    costs = policy.costs
-    return findings, Expected.of(y_score=y_score.to_numpy(), y_pred=y_pred.to_numpy(), costs=costs)
+    judging = Judging(installation.policy, batch, EvaluationOptions())
+    findings += monitor_rules.of_arrival(batch.frame)
+    if not stored_decisions.calls_are_assumed(installation, batch.frame):
+        # The orders that are read of a very busy business may cover less than a weekend.
+        patience = min(monitor_rules.QUIET, 0.9 * (latest - start))
+        findings += monitor_rules.of_calls(batch.frame, patience=patience)
+    findings += _feeds_and_outcomes(installation, judging, window, now)
+    return findings, _expected(judging)
+
+
+def _feeds_and_outcomes(
+    installation: Installation, judging: Judging, window: int, now: Instant
+) -> list[Finding]:
+    orders, findings = judging.orders, list[Finding]()
+    with installation.database.read() as connection:
+        feeds = state.read(connection)
+        if last_event := events.latest(connection, now):
+            findings += monitor_rules.of_events(
+                orders,
+                last_event=last_event,
+                watermark=feeds.events_watermark,
+                stride=feeds.events_watermark_stride,
+                window=window,
+                has_at_least=partial(events.has_at_least, connection),
+            )
+    of_outcomes = monitor_rules.of_outcomes(
+        orders, watermark=installation.state.watermark, stride=feeds.watermark_stride, window=window
+    )
+    # Without its outcomes every order looks late, so the model is not judged then.
+    return findings + (list(of_outcomes) or list(_of_the_model(judging)))
+
+
+def _of_the_model(judging: Judging) -> Iterator[Finding]:
+    orders = judging.decided[0].drop_nulls("y_true")
+    batch = judging.labelled(orders)
+    everyone, at_random = np.ones(orders.height, np.bool_), random_calls(batch, None)
+    orders = orders.with_columns(
+        cost=batch.cost_of_each(orders["y_pred"].to_numpy()),
+        cost_if_never=batch.cost_of_each(~everyone),
+        cost_at_random=batch.cost_of_each(everyone if at_random is None else at_random),
+    )
+    yield from monitor_rules.of_calibration(orders)
+    yield from monitor_rules.of_saving(orders, batch.costs)
+
+
+def _expected(judging: Judging) -> Expected | None:
+    pending = judging.orders.filter(pl.col("y_true").is_null())
+    if pending.is_empty():
+        return None
+    decided = pending.filter(~pl.col("waiting")).with_columns(map(judging.price, PRICES))
+    return Expected.of(
+        y_score=decided["late_probability"].fill_null(0).to_numpy(),
+        y_pred=decided["y_pred"].to_numpy(),
+        prices={name: decided[name].to_numpy() for name in PRICES},
+        waiting=pending.height - decided.height,
+    )
 
 
 def _refusals(installation: Installation, now: Instant) -> Iterator[Finding]:

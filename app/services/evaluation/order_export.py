@@ -9,7 +9,7 @@ from app.domain.period import Period
 from app.files.export import Format, write_table
 from app.ml.data.schema import CORE
 from app.ml.reading.stored_json import StoredFields
-from app.services.evaluation import report
+from app.services.evaluation import stored_decisions
 from app.services.shared.installation import Installation
 
 _TIME = pl.Datetime("us", "UTC")
@@ -25,7 +25,7 @@ def export_orders(
     Fields that few orders carry share one column of JSON, because there may be thousands of them.
     """
     zone = installation.policy.timezone
-    frame = report.decisions(
+    frame = stored_decisions.in_period(
         installation, Period.parse(start, end, zone), ("model_version", "fields")
     ).frame
     rows = frame.select(

@@ -3,16 +3,21 @@
 import polars as pl
 
 from app.domain import text
-from app.domain.period import Period
+from app.domain.costs import HIGHEST_PRICE, PRICES
+from app.domain.notes import Note
 from app.errors import BadInput
 from app.files.table import Table
-from app.services.evaluation import scoring
-from app.services.evaluation.judging import ALERTS_CHANGE_OUTCOMES, Batch
+from app.ml.registry.manifest import Manifest
+from app.services.evaluation import scoring, stored_decisions
+from app.services.evaluation.judging import Batch
 from app.services.evaluation.schemas import EvaluateRequest
-from app.services.shared import decided
 from app.services.shared.bodies import Upload, UploadOptions
 from app.services.shared.installation import Installation
-from app.store import periods
+
+_FORMS = (
+    "The file needs y_true with y_pred, y_score or order_id; or else orders with is_late or "
+    "delivered_at."
+)
 
 
 def read_request(installation: Installation, request: EvaluateRequest) -> Batch:
@@ -36,14 +41,11 @@ def read_file(installation: Installation, upload: Upload) -> Batch:
     own = [name for name in ("y_pred", "y_score") if name in table]
     if own or ("y_true" in table and "order_id" in table):
         batch = _from_columns(installation, table, own)
-    elif "is_late" in table or "delivered_at" in table:
-        batch = _from_orders(installation, table)
     else:
-        raise BadInput(
-            "The file needs y_true with y_pred, y_score or order_id; or else orders with is_late "
-            f"or delivered_at. Its columns are {', '.join(table.names)}; --column renames one."
-        )
-    batch.warnings += table.notes
+        if "is_late" not in table and "delivered_at" not in table:
+            table.require(["y_true", "y_score"], _FORMS)
+        batch = _from_orders(installation, table)
+    batch.notes += [Note.of("of_the_file", value=note) for note in table.notes]
     return batch
 
 
@@ -58,14 +60,22 @@ def _from_columns(installation: Installation, table: Table, own: list[str]) -> B
     if not own:
         columns["order_id"] = table.identifiers("order_id")
         table.refuse(columns["order_id"].is_null(), "order_id", "names no order")
-    elif "ordered_at" in table:
-        columns["ordered_at"] = table.times("ordered_at")
-    batch = (
-        Batch(pl.DataFrame(columns)) if own else _from_stored(installation, pl.DataFrame(columns))
-    )
+    else:
+        columns |= {name: _prices(table, name) for name in PRICES if name in table}
+        if "ordered_at" in table:
+            columns["ordered_at"] = table.times("ordered_at")
+    frame = pl.DataFrame(columns)
+    batch = Batch(frame) if own else _from_stored(installation, frame)
     if spare := [name for name in table.names if name not in (*columns, label)]:
-        batch.warnings.append(f"Columns not used: {', '.join(spare)}.")
+        batch.notes.append(Note.of("unused_columns", value=", ".join(spare)))
     return batch
+
+
+def _prices(table: Table, name: str) -> pl.Series:
+    prices = table.numbers(name)
+    is_price = prices.is_between(0, HIGHEST_PRICE).fill_null(False)
+    table.refuse(table.is_filled(name) & ~is_price, name, "is no price. Write a number from 0 up")
+    return prices
 
 
 def _from_stored(installation: Installation, labels: pl.DataFrame) -> Batch:
@@ -73,23 +83,33 @@ def _from_stored(installation: Installation, labels: pl.DataFrame) -> Batch:
     twice = labels.filter(pl.col("order_id").is_duplicated())["order_id"]
     if len(twice):
         raise BadInput.at("order_id", f"{twice[0]} is listed twice, with different labels")
-    with installation.database.read() as connection:
-        placed = periods.placed_at(connection, labels["order_id"].to_list())
-    unknown = labels.join(placed, on="order_id", how="anti", maintain_order="left")["order_id"]
+    found = stored_decisions.with_labels(installation, labels)
+    unknown = labels.join(found, on="order_id", how="anti", maintain_order="left")["order_id"]
     if len(unknown):
         some = ", ".join(unknown.head(5))
         raise BadInput.at("order_id", f"{len(unknown):,} have no stored decision, such as {some}")
-    start, last = placed.select(start=pl.min("ordered_at"), last=pl.max("ordered_at")).row(0)
-    decisions = decided.with_final_decisions(installation, Period(start, last + 1), live_only=True)
-    return Batch(decided.judged(labels.join(decisions, on="order_id")), [ALERTS_CHANGE_OUTCOMES])
+    return Batch(found, [Note.of("alerts_change_outcomes")])
 
 
 def _from_orders(installation: Installation, table: Table) -> Batch:
     if "is_late" not in table:
         table.require(["delivered_at"], "Orders to evaluate need is_late or delivered_at.")
     model, orders, scores = scoring.score_table(installation, table)
-    frame = orders.frame.select(y_true=orders.labels(), y_score=scores)
-    if "ordered_at" in table:
-        frame = frame.with_columns(orders.frame["ordered_at"])
-    cancelled = int(orders.withdrawn().sum()) if orders.has_durations else 0
-    return Batch(frame, scoring.seen_in_training(model, orders, table), cancelled)
+    known = [*PRICES, *(("ordered_at", "promised_at") if "ordered_at" in table else ())]
+    frame = orders.frame.select(
+        *(name for name in known if name in orders.frame), y_true=orders.labels(), y_score=scores
+    )
+    notes = _seen_in_training(model.manifest, frame)
+    if "late_probability" in table:
+        notes.append(Note.of("scored_again", version=model.version))
+    if installation.policy.notice:
+        notes.append(Note.of("scored_at_checkout"))
+    return Batch(frame, notes, int(orders.withdrawn().sum()) if orders.has_durations else 0)
+
+
+def _seen_in_training(manifest: Manifest, orders: pl.DataFrame) -> list[Note]:
+    first, last = manifest.first_order_at, manifest.last_order_at
+    if first is None or last is None or "ordered_at" not in orders:
+        return [Note.of("perhaps_seen_in_training")]
+    seen = int(orders["ordered_at"].is_between(first, last).sum())
+    return [Note.of("seen_in_training", count=seen)] if seen else []

@@ -1,13 +1,12 @@
 """What a request for an evaluation may hold."""
 
 import math
-from typing import Annotated, Any, Self, cast
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
 from pydantic_core import core_schema
 
 from app.domain.costs import Costs, Price
-from app.domain.policy import Policy
 from app.errors import BadInput
 from app.services.shared.bodies import MOST_ROWS
 from app.services.shared.order_schema import OrderId, one_of
@@ -33,7 +32,10 @@ class EvaluationOptions(BaseModel, extra="forbid"):
     days: float | None = Field(default=None, ge=0.001, le=1e5, description="Default: by ordered_at")
     max_alerts: int | None = Field(default=None, ge=0, le=10**12)
     max_alerts_per_day: float | None = Field(
-        default=None, ge=0, le=1e9, description="Default: the policy's cap, where days are known"
+        default=None,
+        ge=0,
+        le=1e9,
+        description="Default: the policy's cap. With ordered_at, day by day",
     )
 
     def costs(self, usual: Costs) -> Costs:
@@ -42,16 +44,6 @@ class EvaluationOptions(BaseModel, extra="forbid"):
             return Costs.model_validate(dict(usual) | given)
         except ValidationError as error:
             raise BadInput.of(error.errors(), within=["cost_fn"]) from None
-
-    def capacity(self, policy: Policy, days: float | None) -> int | None:
-        a_day = self.max_alerts_per_day
-        if a_day is not None and days is None:
-            raise BadInput.at("max_alerts_per_day", "needs days, as the batch has no ordered_at")
-        if a_day is None and self.max_alerts is None:
-            caps = policy.daily_capacity
-            a_day = sum(cast(dict[str, int], caps).values()) / 7 if isinstance(caps, dict) else caps
-        limits = [self.max_alerts, None if a_day is None or days is None else int(a_day * days)]
-        return min((limit for limit in limits if limit is not None), default=None)
 
 
 class EvaluateRequest(EvaluationOptions, strict=True):

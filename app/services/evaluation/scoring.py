@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from app.domain.costs import with_own_prices
 from app.domain.decisions import reaches
 from app.errors import BadInput
 from app.files.export import format_of, write_table
 from app.files.table import Table
 from app.ml.data.history import History
 from app.ml.reading.histories import read_orders
+from app.services.evaluation.judging import threshold_of_each
 from app.services.shared import conditions
 from app.services.shared.bodies import Upload
 from app.services.shared.installation import Installation
@@ -34,7 +36,10 @@ def score_file(installation: Installation, upload: Upload, out: Path) -> ScoredF
     file_format = format_of(out)
     table = upload.table(installation.policy.timezone)
     model, orders, scores = score_table(installation, table)
-    alert = reaches(scores, installation.policy.effective_threshold)
+    thresholds = with_own_prices(orders.frame).with_columns(
+        _threshold=threshold_of_each(installation.policy)
+    )
+    alert = reaches(scores, thresholds["_threshold"].to_numpy())
     scored = table.raw()[orders.frame["_index"]].with_columns(late_probability=scores, alert=alert)
     write_table(scored, out, file_format, table.options.timezone)
     warnings = [*table.notes, *_unusual(model, orders)]
@@ -61,16 +66,6 @@ def score_table(
         row = table.row_number(orders.frame["_index"][int(np.isnan(scores).argmax())])
         raise BadInput(f"Row {row}: the model's own pipeline cannot score these values.")
     return model, orders, scores
-
-
-def seen_in_training(model: "Model", orders: History, table: Table) -> list[str]:
-    first, last = model.manifest.first_order_at, model.manifest.last_order_at
-    optimistic = "A model flatters itself on orders that it was trained on"
-    if first is None or last is None or "ordered_at" not in table:
-        return [f"{optimistic}, and without ordered_at there is no telling whether these are any."]
-    if seen := orders.frame["ordered_at"].is_between(first, last).sum():
-        return [f"{optimistic}, and {seen:,} of these are from its training period."]
-    return []
 
 
 def _unusual(model: "Model", orders: History) -> list[str]:

@@ -25,14 +25,14 @@ class Span:
 
 
 def latest_day(installation: Installation) -> date:
-    """Of the latest order, so that a replayed history opens on its own days."""
+    """Of the newest order, so that a replayed history opens on its own days."""
     with installation.database.read() as connection:
-        latest = periods.latest(connection, 100, ["ordered_at"])["ordered_at"]
-    return times.local_day(max(latest, default=times.now()), installation.policy.timezone)
+        latest = periods.last_placed(connection)
+    return times.local_day(latest or times.now(), installation.policy.timezone)
 
 
 def usual(installation: Installation, last: date) -> Span:
-    """A month; or, for a business too busy for that to open at once, a week or two days."""
+    """A month. If that has too many orders to open quickly, a week or two days."""
     with installation.database.read() as connection:
         affordable = periods.start_of_last(connection, _ORDERS_AT_A_GLANCE)
     earliest = times.local_day(affordable, installation.policy.timezone)

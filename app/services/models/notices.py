@@ -17,7 +17,7 @@ from app.services.evaluation.judging import Batch, judge
 from app.services.evaluation.schemas import EvaluationOptions
 
 _ROUND_NOTICES = "2m 5m 10m 15m 30m 1h 2h 4h 8h 12h 1d 2d 3d 5d 7d 10d 14d 21d 30d 60d"
-_JUDGED = r"^(ordered_at|y_(true|pred|score|open)|cost_(fp|fn|tp))$"
+_JUDGED = r"^(ordered_at|promised_at|y_(true|pred|score|open)|cost_(fp|fn|tp))$"
 
 
 def read_notice(text: str | None) -> float | None:
@@ -68,7 +68,8 @@ def curve(
 def judged(policy: Policy, orders: pl.DataFrame) -> Evaluation:
     """`orders` are rows of a history, with `y_true`, `y_score`, and any decisions."""
     cancelled = orders.select(lateness.withdrawn().sum()).item()
-    batch = Batch(orders.select(_JUDGED), cancelled=cancelled)
+    decision_at = "due_at" if "due_at" in orders else "ordered_at"
+    batch = Batch(orders.select(_JUDGED, decision_at=decision_at), cancelled=cancelled)
     figures = judge(policy, batch, EvaluationOptions())
     figures.threshold = policy.effective_threshold
     return figures

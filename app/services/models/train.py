@@ -7,8 +7,7 @@ from typing import Any
 import polars as pl
 
 from app.domain import times
-from app.domain.costs import Costs
-from app.domain.evaluation import Evaluation, evaluate
+from app.domain.evaluation import Evaluation
 from app.domain.period import Period
 from app.domain.policy import Policy
 from app.domain.progress import Progress, silent
@@ -21,7 +20,8 @@ from app.ml.registry.manifest import Manifest, NoticeRow, RecentScores, Validati
 from app.ml.scoring.scorer import TrainedScorer
 from app.ml.training.fitting import Fitted, fit
 from app.ml.training.notices import Feed, looks_at
-from app.services.evaluation.judging import parts_of
+from app.services.evaluation.judging import Batch, judge
+from app.services.evaluation.schemas import EvaluationOptions
 from app.services.models import notices
 from app.services.outcomes import history_import
 from app.services.shared import decided
@@ -156,9 +156,11 @@ def _read_stored(
 
 
 def _validation(held_out: pl.DataFrame, policy: Policy) -> Validation:
-    def judged(scores: str, costs: Costs = policy.costs) -> Evaluation:
-        parts = parts_of(held_out.select("y_true", y_score=scores), [costs])
-        return evaluate(parts, threshold=policy.effective_threshold)
+    def judged(scores: str) -> Evaluation:
+        """With no limit on calls, so that the figures of all models can be compared."""
+        unlimited = Policy(**dict(policy.costs), threshold=policy.threshold)
+        orders = held_out.select("y_true", "^cost_(fp|fn|tp)$", y_score=scores)
+        return judge(unlimited, Batch(orders), EvaluationOptions(thresholds=[]))
 
     model, textbook = judged("y_score"), judged("y_textbook")
     return Validation(

@@ -12,13 +12,14 @@ from app.ml.data.schema import CORE
 from app.services.shared import stored
 from app.services.shared.installation import Installation
 from app.store import watches
+from app.store.periods import Which
 
 _DECISION = ("late_probability", "threshold", "alert", "held_back", "policy_version")
 _MAY_BE_HELPED = pl.col("checkout_alert") | pl.col("checkout_held_back").eq_missing("waiting")
 
 
 def with_final_decisions(
-    installation: Installation, period: Period, columns: Sequence[str] = (), *, live_only: bool
+    installation: Installation, which: Which, columns: Sequence[str] = (), *, live_only: bool
 ) -> pl.DataFrame:
     """The columns of `stored.placed`, `columns`, each order's own prices, and these:
 
@@ -31,9 +32,9 @@ def with_final_decisions(
     - `watch`, `look_at` and `in_control`: null unless the order is watched.
     """
     wanted = ["order_id", *_DECISION, *PRICES, "watch", "look_at", "in_control", *columns]
-    frame = stored.placed(installation, period, wanted, live_only=live_only)
+    frame = stored.placed(installation, which, wanted, live_only=live_only)
     with installation.database.read() as connection:
-        decisions = watches.decisions_in(connection, period)
+        decisions = watches.decisions_in(connection, which)
     final = decisions.with_columns(
         timely=pl.col("late_probability").first().over("order_id")
     ).unique("order_id", keep="last")
@@ -64,13 +65,14 @@ def with_final_decisions(
 
 
 def judged(frame: pl.DataFrame) -> pl.DataFrame:
-    """Adds `y_pred`, `y_score` and `waiting` to a frame from above that has `y_true`."""
+    """Adds `y_pred`, `y_score`, `can_alert` and `waiting` to a frame that also has `y_true`."""
     is_made = uses_a_call(pl.col("alert"), pl.col("held_back")).fill_null(False)
     is_undecided = pl.col("watch").eq_missing("waiting") & pl.col("look_at").is_not_null()
     return frame.with_columns(
         y_pred=counts_as_alert(is_made, pl.col("short_notice"), pl.col("y_true")),
-        # An order that ended before its decision time would have alerted at no threshold.
         y_score=pl.col("timely_probability").fill_null(0),
+        # An order that ended before its decision time would have alerted at no threshold.
+        can_alert=pl.col("timely_probability").is_not_null(),
         waiting=is_undecided & ENDED.is_null() & pl.col("y_true").is_null(),
     )
 

@@ -15,14 +15,14 @@ from app.store import periods, state
 
 
 def placed(
-    installation: Installation, period: Period, columns: Sequence[str], *, live_only: bool
+    installation: Installation, which: periods.Which, columns: Sequence[str], *, live_only: bool
 ) -> pl.DataFrame:
-    """The period's orders, with `_known_through` as a `History` needs it.
+    """The orders, with `_known_through` as a `History` needs it.
 
     `_delivered_at` and `_cancelled_at` are as reported, whatever the order is judged by.
     """
     with installation.database.read() as connection:
-        frame = periods.placed(connection, period, columns, live_only=live_only)
+        frame = periods.placed(connection, which, columns, live_only=live_only)
         latest_outcome = state.read(connection).latest_outcome or 0
     # Silence means late only up to the watermark. An order with an outcome counts once outcomes
     # have come for the time of its promise, though they came as partial lists.

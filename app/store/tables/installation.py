@@ -34,6 +34,7 @@ state = Table(
     Column("scheduled_under", Integer),
     # The policy version that every live alert's `expected_saving` follows.
     Column("priced_under", Integer),
+    Column("events_watermark_stride", BigInteger),
 )
 
 policies = Table(

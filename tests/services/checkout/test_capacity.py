@@ -75,7 +75,10 @@ def test_the_control_group_measures_what_alerts_change(api):
 
     report = api.get("/report").json()
     control = report["control"]
-    assert report["held_back"] == {"capacity": 0, "control": control["orders"]}
+    assert (report["held_back"]["capacity"], report["held_back"]["control"]) == (
+        0,
+        control["orders"],
+    )
     assert (report["precision"], control["precision"]) == pytest.approx((0.5, 1), abs=0.01)
     assert 0.4 < control["effect_interval"][0] < 0.5 < control["effect_interval"][1] < 0.6
 

@@ -154,8 +154,8 @@ def test_scheduled_retraining_activates_only_a_cheaper_model(new_business):
     until = times.local_day(times.now() - 6 * times.DAY, ZONE)
     trained = business.json("train", "--until", until)
     assert "distance_km" in {column["name"] for column in trained["columns"] if column["read_as"]}
-    same = business.json("models", "compare", "active", "active", "--activate")
-    assert (same["difference"], same["cheaper"], same["active"]) == (0, None, old)
+    same = business.run("models", "compare", "active", old, "--activate", status=2)
+    assert "two different models" in same.stderr
     compared = business.json("models", "compare", "active", "latest", "--activate")
     assert (
         compared["orders"]
