@@ -20,6 +20,8 @@ from app.console.screens import (
     overview,
     policy,
     sign_in,
+    training,
+    trial,
     webhooks,
 )
 from app.console.visit import Agent
@@ -34,6 +36,8 @@ _SCREENS = (
     explorer,
     policy,
     models,
+    training,
+    trial,
     keys,
     webhooks,
     labels,
@@ -57,7 +61,9 @@ async def _front_door() -> RedirectResponse:
 @_last_resort.get("")
 @_last_resort.get("/")
 def home(visit: Agent) -> Response:
-    return visit.go("overview" if visit.is_ops else "calls")
+    if not visit.is_ops:
+        return visit.go("calls")
+    return visit.go("overview" if visit.installation.state.model_version else "models/new")
 
 
 @_last_resort.get("/{page:path}")

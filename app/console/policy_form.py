@@ -53,8 +53,8 @@ def changes(typed: Mapping[str, str], before: Policy, language: Language) -> dic
 
     Values are not checked here. One that cannot be read stays text, for the policy to refuse.
     """
-    untouched = dict(before) | _read(fields(before, language), language)
-    entered = _read(typed, typed_in(typed, language))
+    untouched = dict(before) | read(fields(before, language), language)
+    entered = read(typed, typed_in(typed, language))
     return {name: value for name, value in entered.items() if value != untouched[name]}
 
 
@@ -95,7 +95,7 @@ def in_largest_unit(minutes: float | None) -> tuple[float | None, str]:
     return minutes / MINUTES_IN[unit], unit
 
 
-def _read(typed: Mapping[str, str], language: Language) -> dict[str, Any]:
+def read(typed: Mapping[str, str], language: Language) -> dict[str, Any]:
     """The settings that these fields speak of. A form may have only some of them."""
     values: dict[str, Any] = {name: typed[name].strip() or None for name in _TEXTS if name in typed}
     values |= {name: _number(typed[name], language) for name in _NUMBERS if name in typed}

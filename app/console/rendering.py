@@ -10,6 +10,7 @@ from app.console import charts, choices, policy_form, words
 from app.console.formats import Formats
 from app.console.language import NAMES, Language, translated, translations
 from app.console.questions import without_options
+from app.console.typed_numbers import as_typed
 from app.domain import times
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -47,6 +48,7 @@ def _environment(language: Language) -> Environment:
         "in_largest_unit": policy_form.in_largest_unit,
         "unit_of_time": partial(choices.unit_of_time, language),
         "without_options": without_options,
+        "as_typed": as_typed,
         "Axis": charts.Axis,
         "line": charts.line,
         "figures": charts.figures,

@@ -23,6 +23,8 @@ class Visit:
         self.request = request
         self.runtime: Runtime = request.app.state.runtime
         self.installation: Installation = self.runtime.live.latest
+        self.form_page: str | None = None
+        """The page that holds the form being answered, if the path does not start with it."""
         self.language = choose(
             request.query_params.get("lang"),
             cookie(request, protection.LANGUAGE),
@@ -72,7 +74,7 @@ class Visit:
         """This page with another query. After a form, it is the page that holds the form."""
         path = self.request.url.path.removeprefix(HOME).lstrip("/")
         if self.request.method != "GET":
-            return self.link(path.partition("/")[0], **changes)
+            return self.link(self.form_page or path.partition("/")[0], **changes)
         query = dict(self.request.query_params) | {"done": None} | changes
         kept = urlencode({name: value for name, value in query.items() if value is not None})
         return f"{self.link(path)}?{kept}".removesuffix("?")

@@ -11,6 +11,7 @@ from app.services.calls import erasing, upkeep
 from app.services.checkout.capacity import Capacity
 from app.services.checkout.checkout import Checkout
 from app.services.evaluation import monitor
+from app.services.models import trainings, versions
 from app.services.shared import metrics
 from app.services.shared.installation import LiveInstallation
 from app.services.shared.workers import Workers
@@ -47,6 +48,11 @@ class Housekeeping:
         )
         self._every(0.25, self._watch)
         self._every(30, self._check_health)
+        self._every(
+            5,
+            lambda: versions.share_active(live.latest),
+            lambda: trainings.discard_abandoned(live.database),
+        )
         self._every(1, _stop_if_orphaned)
         Thread(target=self._warm_a_worker, daemon=True).start()
 

@@ -58,6 +58,13 @@ def active_model(connection: Connection) -> str | None:
     return connection.execute(latest).scalar_one_or_none()
 
 
+def previous_model(connection: Connection) -> str | None:
+    """The one that was active before the active one."""
+    others = activations.c.model_version != active_model(connection)
+    latest = select(activations.c.model_version).where(others).order_by(activations.c.id.desc())
+    return connection.execute(latest.limit(1)).scalar_one_or_none()
+
+
 def was_ever_active(connection: Connection, model_version: str) -> bool:
     query = select(activations.c.id).where(activations.c.model_version == model_version)
     return connection.scalar(query.limit(1)) is not None

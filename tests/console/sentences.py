@@ -6,7 +6,9 @@ from babel.messages.extract import extract_from_dir
 
 import app.console
 from app.domain import health, notes, reasons, script
+from app.ml.data import column_reasons
 from app.services.evaluation.explorer import NEEDS_SCORES
+from app.services.models import notices, train, training_run, trainings
 
 _METHODS = [("**.py", "python"), ("**.html", "jinja2.ext:babel_extract")]
 
@@ -19,6 +21,11 @@ def sentences():
     from_services = (
         *reasons.SENTENCES.values(),
         *script.SENTENCES.values(),
+        *column_reasons.SENTENCES.values(),
+        *(trainings.GONE, trainings.TOO_MANY, trainings.BUSY, trainings.INTERRUPTED),
+        *(training_run.FAILED, training_run.STORED_ORDERS),
+        train.TOO_GOOD,
+        *notices.where_we_lose(0, None),
         *health.SENTENCES.values(),
         *notes.SENTENCES.values(),
         NEEDS_SCORES,

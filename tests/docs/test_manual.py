@@ -46,6 +46,10 @@ def test_the_examples_run(path, business, model_folder, require):
     pl.read_parquet(as_file(history, business.folder / "h.parquet")).write_csv(
         business.folder / "history.csv"
     )
+    since = simulation.simulate(date(2026, 12, 4), 2, orders_a_day=150)
+    pl.read_parquet(as_file(since, business.folder / "h.parquet")).write_csv(
+        business.folder / "since.csv"
+    )
     live = recent_orders(3, orders_a_day=100).with_columns(cancelled_at=pl.lit(None, pl.Int64))
     with business.adopt(model_folder).serve() as server:
         orders = [*orders_of(live, simulation.FIELDS), risky(order_id="A-2001")]

@@ -73,9 +73,8 @@ def test_a_server_whose_model_is_damaged_says_so_and_recovers_once_it_is_restore
         for path in ("/alerts", "/models", "/monitor", "/report", "/openapi.json"):
             assert api.get(path).is_success, path
 
-        shutil.rmtree(active)
-        eventually(lambda: "There is no model" in api.get("/health/ready").text)
-        shutil.copytree(model_folder, active)
+        # Without the damaged copy, the server takes a new one from the database.
+        active.rename(business.folder / "damaged")
         eventually(lambda: api.post("/predict", json=risky()).is_success)
 
 

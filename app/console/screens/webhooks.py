@@ -1,19 +1,25 @@
-"""Telling other systems of alerts."""
+"""Telling other systems of alerts, and seeing whether the messages arrive."""
 
-from collections.abc import Sequence
-from typing import Annotated
+from collections.abc import Collection, Sequence
+from typing import Annotated, get_args
 
 from fastapi import Form, Response
 
+from app.console.language import N_
 from app.console.routing import fields_at_fault, new_router
 from app.console.visit import Ops, Visit
+from app.console.words.settings import RULES
 from app.domain.text import Name
-from app.errors import BadInput
+from app.domain.webhooks import Topic
+from app.errors import BadInput, Conflict
 from app.services.shared.bodies import validated
 from app.services.webhooks import subscriptions
 from app.services.webhooks.subscriptions import Subscription
 
 router = new_router()
+
+_DELIVERIES_SHOWN = 10
+_TWICE = N_("A webhook has that address already. Resume it if it has stopped, or delete it first.")
 
 
 @router.get("/webhooks")
@@ -27,13 +33,29 @@ def subscribe(
     url: Annotated[str, Form()] = "",
     events: Annotated[list[str] | None, Form()] = None,
 ) -> Response:
+    chosen = events or []
     try:
-        subscription = validated(Subscription, {"url": url, "events": events or []})
-        return _show(
-            visit, secret=subscriptions.subscribe(visit.installation.database, subscription).secret
-        )
+        subscription = validated(Subscription, {"url": url, "events": chosen})
+        webhook = subscriptions.subscribe(visit.installation.database, subscription)
     except BadInput as error:
-        return _show(visit, url=url, at_fault=fields_at_fault(error))
+        status, problems = error.status, [RULES[name] for name in fields_at_fault(error)]
+    except Conflict as error:
+        status, problems = error.status, [_TWICE if "webhook_id" in error.extras else error.detail]
+    else:
+        return _show(visit, secret=webhook.secret)
+    return _show(visit, status=status, problems=problems, url=url, events=chosen)
+
+
+@router.post("/webhooks/test")
+def send_test(visit: Ops, webhook: Annotated[Name, Form()]) -> Response:
+    has_failed = subscriptions.send_test(visit.installation, webhook).error
+    return visit.go("webhooks", tested=webhook, done=not has_failed and "tested")
+
+
+@router.post("/webhooks/resume")
+def resume(visit: Ops, webhook: Annotated[Name, Form()]) -> Response:
+    subscriptions.resume(visit.installation.database, webhook)
+    return visit.go("webhooks", done="resumed")
 
 
 @router.post("/webhooks/delete")
@@ -43,13 +65,24 @@ def unsubscribe(visit: Ops, webhook: Annotated[Name, Form()]) -> Response:
 
 
 def _show(
-    visit: Visit, *, secret: str = "", url: str = "", at_fault: Sequence[str] = ()
+    visit: Visit,
+    *,
+    status: int = 200,
+    secret: str = "",
+    problems: Sequence[str] = (),
+    url: str = "",
+    events: Collection[str] = get_args(Topic),
 ) -> Response:
+    database = visit.installation.database
     return visit.show(
         "webhooks.html",
-        status=BadInput.status if at_fault else 200,
-        webhooks=subscriptions.listing(visit.installation.database),
+        status=status,
+        webhooks=[
+            (webhook, subscriptions.deliveries(database, webhook.id)[:_DELIVERIES_SHOWN])
+            for webhook in subscriptions.listing(database)
+        ],
         secret=secret,
+        problems=problems,
         url=url,
-        at_fault=at_fault,
+        events=events,
     )

@@ -5,7 +5,10 @@ const fields = () => document.querySelectorAll("main :is(input, select, textarea
 const isTick = (field) => field.type === "checkbox" || field.type === "radio";
 const nameOf = (field) => [field.form?.getAttribute("action"), field.name, isTick(field) && field.value].join();
 
+/** Other fields are left as the new page draws them, so that they show a colleague's change too. */
 function isChanged(field) {
+  // A refused form comes back with what was typed as its defaults, which the new page will lack.
+  if (field.form?.method === "post" && document.querySelector("main [role=alert]:not([hidden])")) return true;
   if (field.options) return field.selectedIndex !== Math.max([...field.options].findIndex((option) => option.defaultSelected), 0);
   return isTick(field) ? field.checked !== field.defaultChecked : field.value !== field.defaultValue;
 }

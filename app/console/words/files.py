@@ -1,7 +1,9 @@
-"""The words of the questions about an uploaded file."""
+"""The words for uploaded files: questions about them, and how they were read."""
 
 from app.console.language import N_
+from app.ml.data import column_reasons
 
+COLUMN_REASONS = column_reasons.SENTENCES
 QUESTIONS = {
     "date_order": N_("In a date such as 03/04/2026, which comes first?"),
     "decimal": N_("What does a number such as 8.000 mean?"),
@@ -27,6 +29,18 @@ ANSWERS = {
         "days": N_("Yes, in days"),
     },
     "skip_bad_rows": {"true": N_("Yes, leave them out")},
+}
+READ_AS = {
+    "number": N_("Number"),
+    "category": N_("Category"),
+    "time": N_("Time"),
+    "event": N_("Tracking event"),
+    "price": N_("Price"),
+}
+STAGES = {
+    "reading": N_("Reading the orders…"),
+    "learning": N_("Learning from them, and trying several notices…"),
+    "storing": N_("Storing the orders…"),
 }
 MEANINGS = {
     "order_id": N_("The order's id"),

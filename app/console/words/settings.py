@@ -53,6 +53,13 @@ RULES = {
     "url": N_("Give a full http or https address that is not link-local."),
     "events": N_("Choose at least one event."),
 }
+WHY_HELD_BACK = {
+    "capacity": N_("The day's calls are kept for orders with more at stake."),
+    "control": N_("It would be in the control group."),
+    "shadow": N_("Shadow is on."),
+    "closed": N_("The call centre is closed until after the promise."),
+    "waiting": N_("It would be decided later, at the notice before its promise."),
+}
 ROLES = {
     "agent": N_("Agent"),
     "ops": N_("Operations"),
@@ -64,9 +71,18 @@ TOPICS = {
     "alert.updated": N_("An alert changes"),
     "health.changed": N_("The monitor's state changes"),
 }
+WEBHOOK_STATES = {
+    "untried": N_("Nothing sent yet"),
+    "ok": N_("Delivering"),
+    "failing": N_("Failing"),
+    "stopped": N_("Stopped by the receiver"),
+}
 DONE = {
+    "tested": N_("The test message arrived."),
+    "resumed": N_("Sending is resumed."),
     "policy": N_("The new policy is in force."),
     "activated": N_("The model is now active."),
+    "discarded": N_("It is discarded, and its files are deleted."),
     "revoked": N_("The key is revoked, and everyone who used it is signed out."),
     "unsubscribed": N_("The webhook is deleted."),
 }

@@ -4,8 +4,7 @@ import io
 import re
 import shutil
 import time
-from collections.abc import Callable
-from functools import lru_cache
+from contextlib import suppress
 from hashlib import sha256
 from importlib import metadata
 from pathlib import Path
@@ -25,6 +24,8 @@ from app.ml.registry.manifest import Manifest, Probe
 if TYPE_CHECKING:
     from app.ml.registry.model import Model
 
+MANIFEST, PIPELINE, HISTORY = "manifest.json", "pipeline.joblib", "history.parquet"
+
 _VERSION = re.compile(r"\w[\w.-]{0,99}", re.ASCII)
 _LIBRARIES = ("latecall", "scikit-learn", "lightgbm", "numpy", "joblib")
 _PROBES = 20
@@ -36,25 +37,27 @@ class ModelFolder:
 
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
-        self.load: Callable[[str], Model] = lru_cache(maxsize=4)(self.load_afresh)
 
     def versions(self) -> list[str]:
         folders = self.path.iterdir() if self.path.is_dir() else ()
-        return sorted(f.name for f in folders if f.is_dir() and _VERSION.fullmatch(f.name))
+        return sorted(f.name for f in folders if f.is_dir() and is_version(f.name))
+
+    def has(self, version: str, name: str = "") -> bool:
+        """The version's folder, or the file of that name in it."""
+        return is_version(version) and (self.path / version / name).exists()
 
     def manifest(self, version: str) -> Manifest:
-        try:
-            manifest = Manifest.model_validate_json(self._read(version, "manifest.json"))
-        except ValidationError:
-            why = "its manifest.json is damaged, or was written by a newer latecall"
-            raise _refused(version, why) from None
-        return manifest.model_copy(update={"version": version})
+        return read_manifest(version, self.read(version, MANIFEST))
+
+    def checked(self, version: str) -> tuple[Manifest, bytes]:
+        """The manifest and the pickled pipeline, if they belong together. Nothing is unpickled."""
+        manifest, pickled = self.manifest(version), self.read(version, PIPELINE)
+        if sha256(pickled).hexdigest() != manifest.sha256:
+            raise _refused(version, f"its {PIPELINE} does not match the manifest's SHA-256")
+        return manifest, pickled
 
     def load_afresh(self, version: str) -> "Model":
-        manifest = self.manifest(version)
-        pickled = self._read(version, "pipeline.joblib")
-        if sha256(pickled).hexdigest() != manifest.sha256:
-            raise _refused(version, "its pipeline.joblib does not match the manifest's SHA-256")
+        manifest, pickled = self.checked(version)
         from app.ml.registry.model import Model
 
         try:
@@ -75,15 +78,6 @@ class ModelFolder:
             # Only now, because the probes were scored before this correction existed.
             return Model(with_truth_values(manifest, pipeline), pipeline)
         return model
-
-    def history(self, version: str) -> pl.DataFrame | None:
-        """The orders of the file that the model was trained on, if it has kept them."""
-        if not (self.path / version / "history.parquet").exists():
-            return None
-        try:
-            return pl.read_parquet(self._read(version, "history.parquet"))
-        except pl.exceptions.PolarsError:
-            raise _refused(version, "its history.parquet is damaged") from None
 
     def save(
         self,
@@ -114,26 +108,26 @@ class ModelFolder:
             }
         )
         files = {
-            "pipeline.joblib": pickled.getvalue(),
-            "manifest.json": manifest.model_dump_json(indent=1).encode(),
+            PIPELINE: pickled.getvalue(),
+            MANIFEST: manifest.model_dump_json(indent=1).encode(),
         }
         if history is not None:
             history.write_parquet(kept := io.BytesIO())
-            files["history.parquet"] = kept.getvalue()
-        self._write(manifest.version, files)
+            files[HISTORY] = kept.getvalue()
+        self.write(manifest.version, files)
         return manifest
 
-    def _read(self, version: str, name: str) -> bytes:
-        if not _VERSION.fullmatch(version) or not (self.path / version).is_dir():
+    def read(self, version: str, name: str) -> bytes:
+        if not self.has(version):
             raise NotFound(f"There is no model {version!r}. `latecall models list` shows them.")
         try:
             return (self.path / version / name).read_bytes()
         except OSError as error:
             raise _refused(version, f"its {name} cannot be read ({error.strerror})") from None
 
-    def _write(self, version: str, files: dict[str, bytes]) -> None:
+    def write(self, version: str, files: dict[str, bytes]) -> None:
         """Under a hidden name until it is complete, so that no process ever sees half a model."""
-        partial = self.path / f".partial-{version}"
+        partial = self.path / f".partial-{version}-{token_hex(4)}"
         try:
             partial.mkdir(parents=True)
             for name, content in files.items():
@@ -141,13 +135,38 @@ class ModelFolder:
             rename_durably(partial, self.path / version)
         except OSError as error:
             shutil.rmtree(partial, ignore_errors=True)
+            if self.has(version):
+                # Another process has just made the same copy.
+                return
             raise Unavailable(f"Cannot write the model to {self.path}: {error.strerror}.") from None
         for abandoned in self.path.glob(".partial-*"):
-            if abandoned.stat().st_mtime < time.time() - _ABANDONED_AFTER_SECONDS:
-                shutil.rmtree(abandoned, ignore_errors=True)
+            with suppress(OSError):
+                if abandoned.stat().st_mtime < time.time() - _ABANDONED_AFTER_SECONDS:
+                    shutil.rmtree(abandoned)
+
+
+def is_version(text: str) -> bool:
+    """Only such a name is safe as the name of a folder."""
+    return _VERSION.fullmatch(text) is not None
+
+
+def read_manifest(version: str, content: bytes) -> Manifest:
+    try:
+        return Manifest.model_validate_json(content).model_copy(update={"version": version})
+    except ValidationError:
+        why = f"its {MANIFEST} is damaged, or was written by a newer latecall"
+        raise _refused(version, why) from None
+
+
+def read_history(version: str, content: bytes) -> pl.DataFrame:
+    try:
+        return pl.read_parquet(content)
+    except pl.exceptions.PolarsError:
+        raise _refused(version, f"its {HISTORY} is damaged") from None
 
 
 def _refused(version: str, why: str) -> ModelRefused:
     return ModelRefused(
-        f"Model {version} cannot be used: {why}. Restore its folder, or activate another model."
+        f"Model {version} cannot be used: {why}. Restore its folder, or activate another model. "
+        "If latecall trained it, deleting the folder brings a new copy from the database."
     )

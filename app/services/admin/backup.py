@@ -7,10 +7,11 @@ from tempfile import TemporaryDirectory
 from app.errors import BadInput
 from app.files.durable import rename_durably
 from app.ml.registry.folder import ModelFolder
+from app.services.shared.models import is_shared
 from app.settings import Settings
 from app.store import state
 from app.store.engine.database import Database
-from app.store.engine.upgrade import revision
+from app.store.engine.upgrade import HEAD, revision
 
 
 def back_up(settings: Settings, out: Path) -> None:
@@ -40,5 +41,7 @@ def _refuse_wrong_places(database: Database, models: ModelFolder) -> None:
         raise BadInput(f"{database.name} holds no latecall. Set LATECALL_DATABASE_URL.")
     with database.read() as connection:
         active = state.active_model(connection)
-    if active and active not in models.versions():
+    # A database that this release has not yet migrated holds no models.
+    is_current = revision(database) == HEAD
+    if active and not (models.has(active) or (is_current and is_shared(database, active))):
         raise BadInput(f"{models.path} lacks the active model, {active}. Set LATECALL_MODELS_DIR.")

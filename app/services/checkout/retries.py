@@ -10,9 +10,9 @@ from typing import Any
 from app.domain import text
 from app.domain.decisions import Decision
 from app.errors import BadInput, LatecallError, OrderConflict, TooLarge
-from app.ml.registry.folder import ModelFolder
 from app.services.checkout.intake import Intake
 from app.services.shared.installation import Installation
+from app.services.shared.models import Models
 from app.store import orders
 from app.store.orders import DecidedOrder
 
@@ -32,7 +32,7 @@ def as_answer(decision: Decision) -> dict[str, Any]:
 
 
 @lru_cache(maxsize=8)
-def intake_of(models: ModelFolder, version: str) -> Intake:
+def intake_of(models: Models, version: str) -> Intake:
     return Intake(models.manifest(version))
 
 

@@ -11,7 +11,7 @@ from app.domain.evaluation import Evaluation
 from app.domain.period import Period
 from app.domain.policy import Policy
 from app.domain.progress import Progress, silent
-from app.errors import BadInput, LatecallError
+from app.errors import BadInput
 from app.ml.data.history import History
 from app.ml.reading.histories import read_history
 from app.ml.reading.stored_history import history_from_stored
@@ -22,12 +22,18 @@ from app.ml.training.fitting import Fitted, fit
 from app.ml.training.notices import Feed, looks_at
 from app.services.evaluation.judging import Batch, judge
 from app.services.evaluation.schemas import EvaluationOptions
-from app.services.models import notices
+from app.services.models import notices, versions
 from app.services.outcomes import history_import
 from app.services.shared import decided
 from app.services.shared.bodies import Upload
 from app.services.shared.installation import Installation
 from app.store import events as stored_events
+
+TOO_GOOD = (
+    "This result is too good to be true: the model tells late orders at checkout almost without "
+    "error. Check the columns for one that is filled in after checkout, and leave it out before "
+    "you rely on this model."
+)
 
 _RECENT_SCORES = 3000
 _MOST_TO_WATCH = 60_000
@@ -136,10 +142,7 @@ def _read_stored(
     frame = decided.for_learning(installation, period)
     if frame.is_empty():
         raise BadInput("No orders are stored yet. Give a history file: latecall train FILE")
-    try:
-        active = installation.models.manifest(installation.state.model_version or "")
-    except LatecallError:
-        active = None
+    active = versions.active_manifest(installation)
     history = history_from_stored(
         frame.drop("fields"),
         frame["fields"],
@@ -151,8 +154,11 @@ def _read_stored(
         like=like,
         categories=categories,
     )
+    # Stored orders have no headers, and the screens should go on showing those of the first file.
+    headers = {column.name: column.header for column in active.columns} if active else {}
+    columns = [c.model_copy(update={"header": headers.get(c.name, "")}) for c in history.columns]
     with installation.database.read() as connection:
-        return replace(history, events=stored_events.during(connection, period))
+        return replace(history, columns=columns, events=stored_events.during(connection, period))
 
 
 def _validation(held_out: pl.DataFrame, policy: Policy) -> Validation:
@@ -196,11 +202,7 @@ def _notice_curve(
 def _verdict(validation: Validation) -> list[str]:
     saving = validation.rows["model"].saving
     if (validation.roc_auc or 0) >= _TOO_GOOD_AUC or (saving or 0) >= _TOO_GOOD_SAVING:
-        return [
-            "This result is too good to be true: the model tells late orders at checkout almost "
-            "without error. Check the columns for one that is filled in after checkout, and leave "
-            "it out before you rely on this model."
-        ]
+        return [TOO_GOOD]
     return notices.where_we_lose(saving, validation.rows["textbook"].saving)
 
 

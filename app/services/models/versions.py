@@ -1,6 +1,7 @@
-"""Listing, adding, comparing and activating models."""
+"""Listing and activating models."""
 
 from collections import Counter
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import orjson
@@ -35,7 +36,7 @@ class ModelSummary(BaseModel):
     last_order_at: Timestamp | None = None
     saving: float | None = Field(default=None, description="On its held-out period")
     roc_auc: float | None = None
-    problem: str | None = Field(default=None, description="Why its manifest cannot be read")
+    problem: str | None = Field(default=None, description="Why it is damaged")
 
 
 def listing(installation: Installation) -> list[ModelSummary]:
@@ -45,7 +46,7 @@ def listing(installation: Installation) -> list[ModelSummary]:
 def summary(installation: Installation, version: str) -> ModelSummary:
     active = version == installation.state.model_version
     try:
-        manifest = installation.models.manifest(version)
+        manifest = installation.models.check(version)
     except ModelRefused as error:
         return ModelSummary(version=version, active=active, problem=error.detail)
     validation = manifest.validation
@@ -64,6 +65,19 @@ def active_manifest(installation: Installation) -> Manifest | None:
         return installation.models.manifest(installation.state.model_version or "")
     except (NotFound, ModelRefused):
         return None
+
+
+def previous(installation: Installation) -> str | None:
+    with installation.database.read() as connection:
+        return state.previous_model(connection)
+
+
+def share_active(installation: Installation) -> None:
+    """A model that an earlier release activated is not yet in the database."""
+    if version := installation.state.model_version:
+        # Checkout reports a model that is missing or damaged.
+        with suppress(NotFound, ModelRefused):
+            installation.models.share(version)
 
 
 def resolve(installation: Installation, name: str) -> str:
@@ -99,8 +113,10 @@ def activate(
     installation = installation.refreshed()
     if watermark := installation.state.conditions_watermark:
         conditions.publish(installation, model, watermark)
+    installation.models.share(version)
     with installation.database.write() as connection:
         state.activate(connection, version, by, times.now())
+    installation.models.forget_history(version)
     return summary(installation.refreshed(), version)
 
 

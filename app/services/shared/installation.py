@@ -16,6 +16,7 @@ from app.domain.times import Instant
 from app.domain.webhooks import Webhook
 from app.errors import NoModel
 from app.ml.registry.folder import ModelFolder
+from app.services.shared.models import Models
 from app.services.shared.snapshot_cache import SnapshotCache
 from app.settings import Settings
 from app.store import keys, policies, state, webhooks
@@ -59,7 +60,7 @@ class Installation:
 
     settings: Settings
     database: Database
-    models: ModelFolder
+    models: Models
     snapshots: SnapshotCache
     state: SharedState
 
@@ -69,7 +70,8 @@ class Installation:
         upgrade(database := Database(settings.database_url))
         with database.read() as connection:
             shared = _read_state(connection, settings)
-        return cls(settings, database, ModelFolder(settings.models_dir), SnapshotCache(), shared)
+        models = Models(ModelFolder(settings.models_dir), database)
+        return cls(settings, database, models, SnapshotCache(), shared)
 
     @classmethod
     def open_to_read(cls, settings: Settings) -> Self:

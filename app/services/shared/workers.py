@@ -72,6 +72,16 @@ class Workers:
         self._pool.shutdown(cancel_futures=True)
 
 
+def start_alone(settings: Settings, use_case: Callable[..., None], *args: Any) -> None:
+    """Runs a long use case in a new process, at a lower priority, and does not wait for it.
+
+    It takes no place in a pool, its memory is freed when it ends, and it ends with the server.
+    """
+    process = _Worker(target=_run_alone, args=(settings, use_case, args), daemon=True)
+    process.start()
+    Thread(target=process.join, daemon=True).start()
+
+
 class _Worker(SpawnProcess):
     """Spawned, not forked: OpenMP hangs in a forked child.
 
@@ -116,6 +126,11 @@ def _exit_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)
+
+
+def _run_alone(settings: Settings, use_case: Callable[..., None], args: tuple[Any, ...]) -> None:
+    _start()
+    _run(settings, use_case, args, {})
 
 
 _open = cache(LiveInstallation)

@@ -71,3 +71,32 @@ activations = Table(
     Column("activated_by", Text, nullable=False),
     Column("activated_at", BigInteger, nullable=False),
 )
+
+# Our own models, and uploads until they have been read. Each row holds one part of a file.
+stored_files = Table(
+    "stored_files",
+    metadata,
+    Column("folder", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("part", Integer, primary_key=True, autoincrement=False),
+    Column("content", LargeBinary, nullable=False),
+)
+
+trainings = Table(
+    "trainings",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("created_at", BigInteger, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("model_version", Text),
+    Column("document", Text, nullable=False),
+)
+
+file_options = Table(
+    "file_options",
+    metadata,
+    # A hash of a file's headers.
+    Column("headers", Text, primary_key=True),
+    Column("options", Text, nullable=False),
+    Column("used_at", BigInteger, nullable=False),
+)

@@ -64,8 +64,10 @@ def test_a_backup_of_the_wrong_place_fails_and_creates_nothing(new_business):
     assert list(business.folder.iterdir()) == []
 
 
-def test_a_backup_without_the_active_model_fails(business, model_folder):
+def test_a_backup_fails_only_if_neither_place_has_the_active_model(business, model_folder):
     shutil.rmtree(business.adopt(model_folder).folder / "models")
+    business.run("backup", "from the database")
+    business.sql("DELETE FROM stored_files")
     assert "LATECALL_MODELS_DIR" in business.run("backup", "out", status=2).stderr
     assert not (business.folder / "out").exists()
 
