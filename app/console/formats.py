@@ -8,7 +8,7 @@ from typing import Any
 from babel import Locale, dates, numbers
 
 from app.console import words
-from app.console.language import LOCALES, Language, translated, translations
+from app.console.language import LOCALES, N_, Language, translated, translations
 from app.console.typed_numbers import as_typed
 from app.domain import health, notes, reasons, times
 from app.domain.health import Finding
@@ -21,6 +21,8 @@ UNKNOWN = "–"
 
 _ENGLISH_NUMBER = re.compile(r"-?[\d,]+(\.\d+)?(e[+-]\d+)?(%| .+)?")
 _UTC_TIME = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+Z")
+_NEAR_DAYS = {-1: N_("yesterday"), 0: N_("today"), 1: N_("tomorrow")}
+_TIME_ON_A_DAY = N_("{time} {day}")
 _USERS_OWN = ("field", "value", "version")
 
 
@@ -102,7 +104,19 @@ class Formats:
         return self._gettext(reasons.SENTENCES[reason.code]).format_map(values)
 
     def script(self, lines: list[Line]) -> str:
-        return " ".join(line.said(self.moment, self._gettext) for line in lines)
+        return " ".join(line.said(self._aloud, self._gettext) for line in lines)
+
+    def _aloud(self, instant: Instant) -> str:
+        """A time as people say it, with no abbreviation."""
+        day = times.local_day(instant, self.zone)
+        near = _NEAR_DAYS.get((day - times.local_day(times.now(), self.zone)).days)
+        said = self._gettext(near) if near else dates.format_date(day, "EEEE d MMMM", self._locale)
+        if times.is_day_end(instant, self.zone):
+            return said
+        clock = dates.format_time(
+            times.to_datetime(instant), "H:mm", dates.get_timezone(self.zone), self._locale
+        )
+        return self._gettext(_TIME_ON_A_DAY).format(time=clock, day=said)
 
     def finding(self, finding: Finding) -> str:
         values = self._local(finding.values, value_is_number=finding.code == "field_shifted")

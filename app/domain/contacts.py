@@ -18,7 +18,7 @@ _PERSON = (
 # contact detail without being one.
 _ENDS = (
     rf"(?: ?(?:{_PERSON}|nhan|giao|lay|hang|lien ?he|home|work|alt|raw|full|text|\d\d?"
-    r"|primary|secondary|main|backup|other|formatted|e 164|chinh|phu)){0,4}$"
+    r"|primary|secondary|main|backup|other|formatted|e 164|chinh|phu|vi|en)){0,4}$"
 )
 _NAMES: dict[ContactKind, str] = {
     "email": rf"(?:^| |{_PERSON})(?:e ?mail|^mail|thu dien tu)(?: ?(?:address|addr|id))?",
@@ -47,9 +47,13 @@ _PHONE = re.compile(
 )
 _DATE = re.compile(r"\d\d[.-]\d\d[.-]\d{4}\b")
 _PHONE_IN_TEXT = re.compile(rf"(?<![\w.-])(?!{_DATE.pattern})(?:{_PHONE.pattern})(?!\w)")
-_MAY_NAME_SOMEONE = re.compile(
-    rf"(?:{_PERSON}|deliver ?to)(?: ?(?:info|details?))?"
-    r"|(?:.* )?(?:notes?|comments?|instructions?|ghi ?chu)(?: .*)?"
+_NOTE = r"\b(?:notes?|comments?|instructions?|memo|ghi ?chu)\b"
+_SOMEONE = rf"^(?:{_PERSON}|deliver ?to)(?: ?(?:info|details?))?$"
+_MAY_NAME_SOMEONE = re.compile(f"{_SOMEONE}|{_NOTE}")
+_CONTACT_WORD = re.compile(
+    rf"{_SOMEONE}|{_NOTE}|phone|mobile|mail|addr|street|names?\b|contact|recipient|receiver|consignee"
+    r"|msisdn|whatsapp|zalo|birth|sdt|dien ?thoai|di ?dong|dia ?chi|so ?nha|nguoi ?nhan|ho ?ten"
+    r"|\b(?:tel|fax|dob|ten|lien he|remarks?|message)\b"
 )
 _SOMEONE_ELSE = re.compile(
     r"driver|rider|courier|shipper|seller|merchant|sender|tai ?xe|nguoi ?(?:gui|ban)"
@@ -107,9 +111,13 @@ def is_personal(name: str, value: object) -> bool:
         return True
     words = value.split()
     has_email = "@" in value and any(looks_like_contact(word.strip(".,;<>()")) for word in words)
-    return has_email or (
-        len(words) > 1 and _MAY_NAME_SOMEONE.fullmatch(plain_words(name)) is not None
-    )
+    return has_email or (len(words) > 1 and _MAY_NAME_SOMEONE.search(plain_words(name)) is not None)
+
+
+@lru_cache(maxsize=4096)
+def may_be_personal(name: str) -> bool:
+    """Whether a contact word stands anywhere in a field's name."""
+    return bool(contact_kind(name) or _CONTACT_WORD.search(plain_words(name)))
 
 
 def contact_details(*sent: Mapping[str, Any]) -> dict[str, Any]:

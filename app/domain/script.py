@@ -12,9 +12,9 @@ from app.domain.times import DAY, MINUTE, Instant
 SENTENCES = {
     "delivered": "Your order {order} was delivered: {at}.",
     "cancelled": "Your order {order} was cancelled: {at}.",
-    "overdue": "We are sorry: your order {order} was promised by {promise}, and has not arrived.",
+    "overdue": "We are sorry: we promised your order {order} by {promise}, and it is overdue.",
     "postponed": "We are sorry: we have had to move your order {order} to {promise}.",
-    "at_risk": "We are sorry: your order {order} may arrive later than we promised, {promise}.",
+    "at_risk": "We are sorry: we promised your order {order} by {promise}, and it may be late.",
     "at_risk_no_promise": "We are sorry: your order {order} may be late.",
     "promised": "Your order {order} is promised by {promise}.",
     "last_event": "The latest news is “{event}”, from {at}.",

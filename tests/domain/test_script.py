@@ -36,7 +36,7 @@ def said(**changes):
 
 def test_the_customer_hears_the_promise_the_last_event_and_the_new_time():
     assert said() == (
-        "We are sorry: your order A-1 may arrive later than we promised, 5 March at 11:00. "
+        "We are sorry: we promised your order A-1 by 5 March at 11:00, and it may be late. "
         "The latest news is “picked up”, from 5 March at 09:40. "
         "We now expect it around 5 March at 11:15, and very likely by 5 March at 11:45."
     )

@@ -8,15 +8,12 @@ import polars as pl
 
 from app.domain.text import field_name
 from app.domain.times import Instant
-from app.files.options import FileOptions
-from app.files.sheet import Sheet, numbered
-from app.files.table import Table
 from app.ml.data.column_reasons import Why, because
 from app.ml.data.history import History
 from app.ml.data.schema import CORE, Column, Field
 from app.ml.reading.column_choice import Wishes, choose_fields
 from app.ml.reading.core_columns import NOT_FIELDS, report_on_core
-from app.ml.reading.stored_json import StoredFields, typed
+from app.ml.reading.stored_json import StoredFields, as_table, typed
 
 # Activation asks the same of a model's fields, so a model made of these can be activated.
 _RECENT_ORDERS = 100
@@ -50,10 +47,7 @@ def history_from_stored(
     else:
         unusable = {name: why for name in names if (why := wishes.why_not(name))}
     text = stored.as_text(set(names) - set(unusable))
-    cells = pl.DataFrame([column.alias(str(place)) for place, column in enumerate(text.values())])
-    table = Table(
-        Sheet(list(text), cells, numbered(1, core.height)), FileOptions(timezone, decimal="point")
-    )
+    table = as_table(text, core.height, timezone)
     as_before = {
         field.name: (
             Field(name=field.name, kind=field.kind, digits=field.digits),

@@ -1,7 +1,7 @@
 """Stored orders' fields, from one JSON object an order to one column a field."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -12,6 +12,9 @@ import polars as pl
 from app.domain.text import field_name
 from app.files import cells, numbers, time_columns
 from app.files.headers import usable
+from app.files.options import FileOptions
+from app.files.sheet import Sheet, numbered
+from app.files.table import Table
 from app.ml.data.schema import DTYPES, Field
 
 _BATCH = 20_000
@@ -29,6 +32,14 @@ class StoredFields:
         self._objects = fields_json.cast(pl.String).fill_null("{}")
         self._key_counts = Counter(chain.from_iterable(self._parsed()))
         self._name_of = {key: field_name(key) for key in self._key_counts}
+
+    @property
+    def height(self) -> int:
+        return len(self._objects)
+
+    @property
+    def names(self) -> set[str]:
+        return set(self._name_of.values())
 
     @cached_property
     def counts(self) -> Counter[str]:
@@ -71,6 +82,13 @@ class StoredFields:
 
     def _parsed(self) -> Iterator[dict[str, Any]]:
         return chain.from_iterable(map(orjson.loads, batch.to_list()) for batch in self._batches())
+
+
+def as_table(text: Mapping[str, pl.Series], height: int, timezone: str) -> Table:
+    """Columns from `StoredFields.as_text`, to be read as those of a file are."""
+    cells = pl.DataFrame([column.alias(str(place)) for place, column in enumerate(text.values())])
+    sheet = Sheet(list(text), cells, numbered(1, height))
+    return Table(sheet, FileOptions(timezone, decimal="point"))
 
 
 def stored_fields(fields_json: pl.Series, fields: Sequence[Field], timezone: str) -> pl.DataFrame:

@@ -42,6 +42,7 @@ class Case:
     order: StoredOrder
     alert: Alert | None
     related: list[StoredOrder]
+    more_related: list[str]
     raised_by: Instant
     """When the newest of the related alerts was raised."""
     phones: list[Phone]
@@ -134,7 +135,8 @@ def case_of(installation: Installation, order_id: str, seat: Seat) -> Case:
     return Case(
         order=order,
         alert=alert,
-        related=[orders.look_up(installation, each.order_id) for each in related],
+        related=[orders.look_up(installation, each.order_id) for each in related[:_SHOWN]],
+        more_related=[each.order_id for each in related[_SHOWN:]],
         raised_by=max((each.created_at for each in related), default=1),
         phones=phones_of(order.contact, country_of(policy)),
         reasons=explaining.reasons(installation, row, alert, named) if alert else [],

@@ -10,6 +10,7 @@ from app.files.export import Format, write_table
 from app.ml.data.schema import CORE
 from app.ml.reading.stored_json import StoredFields
 from app.services.evaluation import stored_decisions
+from app.services.shared import personal_fields
 from app.services.shared.installation import Installation
 
 _TIME = pl.Datetime("us", "UTC")
@@ -20,7 +21,7 @@ _OTHERS = "other_fields"
 def export_orders(
     installation: Installation, start: str | None, end: str | None, out: Path, file_format: Format
 ) -> None:
-    """The rows behind a report. Contact details are not among them.
+    """The rows behind a report. Contact details and personal fields are not among them.
 
     Fields that few orders carry share one column of JSON, because there may be thousands of them.
     """
@@ -48,9 +49,10 @@ def export_orders(
         checkout_probability="checkout_probability",
     ).hstack(frame.select(PRICES))
     stored = StoredFields(frame["fields"])
-    own = stored.as_text(set(stored.common()) - set(rows.columns) - {_OTHERS})
+    hidden = personal_fields.personal(installation, stored.names)
+    own = stored.as_text(set(stored.common()) - hidden - set(rows.columns) - {_OTHERS})
     rows = rows.with_columns(_as_sent(cells).alias(name) for name, cells in own.items())
-    if (others := stored.others_as_json({*own, *CORE})) is not None:
+    if (others := stored.others_as_json({*own, *CORE, *hidden})) is not None:
         rows = rows.with_columns(others.alias(_OTHERS))
     write_table(rows, out, file_format, zone, shares=_SHARES)
 

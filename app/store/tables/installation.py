@@ -34,6 +34,9 @@ state = Table(
     Column("scheduled_under", Integer),
     # The policy version that every live alert's `expected_saving` follows.
     Column("priced_under", Integer),
+    # Orders placed before that time, with ids up to that one, have no personal field left.
+    Column("swept_through", BigInteger),
+    Column("swept_id", BigInteger),
     Column("events_watermark_stride", BigInteger),
 )
 

@@ -28,13 +28,15 @@ class CallCentre:
     def set(self, **changes):
         policy.change(self.business.database, changes, by="test")
 
-    def place(self, probability=0.9, phone=None, *, hours=2, prices=None, order_id=None):
+    def place(
+        self, probability=0.9, phone=None, *, hours=2, prices=None, order_id=None, fields=None
+    ):
         self._placed += 1
         order = Order(
             order_id=order_id or f"A-{self._placed:04}",
             ordered_at=times.now(),
             promised_at=times.now() + round(hours * times.HOUR),
-            fields={},
+            fields=fields or {},
             contact=phone and {"phone": phone},
             prices=prices,
         )
@@ -79,7 +81,7 @@ def centre(_unserved, clock):
         for table in metadata.tables.keys() - {"state"}:
             which = "version > 1" if table == "policies" else "true"
             connection.exec_driver_sql(f"DELETE FROM {table} WHERE {which}")
-        state.change(connection, priced_under=None, scheduled_under=None)
+        state.change(connection, priced_under=None, scheduled_under=None, swept_through=None)
         state.announce(connection)
     yield CallCentre(business, clock)
     business.database.close()

@@ -216,11 +216,10 @@ def test_a_phone_number_is_found_however_it_was_sent(api, sent):
     )
 
 
-def test_personal_text_beside_the_contact_is_erased_with_it(api):
+def test_personal_text_beside_the_contact_is_moved_into_it(api):
     personal = {"customer": "Khách thử", "ship_to": "1 Đường Thử", "memo": "gọi 0901 234 567 trước"}
     order_id = alert(api, **personal, slot="03.04.2026 14:00", coupon="TET 2027")
     assert api.get(f"/alerts/{order_id}").json()["contact"] == personal
-    api.delete(f"/orders/{order_id}/contact")
     order = api.get(f"/orders/{order_id}").json()["order"]
     assert order.keys() & {*personal, "slot", "coupon"} == {"slot", "coupon"}
 
