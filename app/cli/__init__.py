@@ -9,7 +9,7 @@ import sys
 
 import typer
 
-from app.cli import admin, evaluating, learning, serving
+from app.cli import admin, evaluating, feeds, learning, serving
 from app.errors import LatecallError
 
 cli = typer.Typer(
@@ -28,6 +28,7 @@ for command in (
     learning.backtest,
     learning.replay,
     admin.backup,
+    feeds.watermarks,
 ):
     cli.command()(command)
 cli.command("import")(learning.import_history)

@@ -4,6 +4,9 @@ import os
 import sys
 from pathlib import Path
 
+if sys.platform == "darwin":
+    import fcntl
+
 
 def rename_durably(draft: Path, final: Path) -> None:
     for path in (*draft.rglob("*"), draft):
@@ -19,6 +22,10 @@ def _flush(path: Path) -> None:
         return
     descriptor = os.open(path, os.O_RDWR if on_windows else os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        if sys.platform == "darwin":
+            # There, fsync leaves the data in the drive's cache.
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+        else:
+            os.fsync(descriptor)
     finally:
         os.close(descriptor)

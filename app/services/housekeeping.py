@@ -7,11 +7,13 @@ from collections.abc import Callable
 from threading import Event, Thread
 
 from app.errors import Unavailable
+from app.services.admin.timekeeping import Timekeeper
 from app.services.calls import erasing, upkeep
 from app.services.checkout.capacity import Capacity
 from app.services.checkout.checkout import Checkout
 from app.services.evaluation import monitor
 from app.services.models import trainings, versions
+from app.services.outcomes import expiry
 from app.services.shared import metrics
 from app.services.shared.installation import LiveInstallation
 from app.services.shared.workers import Workers
@@ -30,6 +32,7 @@ class Housekeeping:
         self._workers = workers
         self._watcher_worker = watcher_worker
         self._is_watcher_started = False
+        self._timekeeper = Timekeeper()
         self._stopping = Event()
         self._webhooks = WebhookDispatcher(live, self._stopping)
 
@@ -38,7 +41,7 @@ class Housekeeping:
         self._every(
             0.25, live.refresh, checkout.follow_active_model, self._webhooks.follow_webhooks
         )
-        self._every(1, lambda: upkeep.catch_up(live.latest), checkout.store_refusals)
+        self._every(1, self._expire_alerts, checkout.store_refusals)
         self._every(1, lambda: upkeep.index_phones(live.database))
         self._every(
             5,
@@ -46,6 +49,8 @@ class Housekeeping:
             lambda: erasing.erase_expired_contacts(live.latest),
             lambda: Capacity.of(live.database).read_ahead(live.latest),
         )
+        self._every(1, lambda: self._timekeeper.check(live.latest))
+        self._every(5, lambda: expiry.delete_unmatched(live.database))
         self._every(0.25, self._watch)
         self._every(30, self._check_health)
         self._every(
@@ -65,8 +70,14 @@ class Housekeeping:
         if not self._stopping.wait(2):
             self._workers.submit(monitor.is_due)
 
+    def _expire_alerts(self) -> None:
+        if not self._timekeeper.is_outvoted:
+            upkeep.catch_up(self._live.latest)
+
     def _watch(self) -> None:
         """With a notice, the worker is started before the first decision has to wait for it."""
+        if self._timekeeper.is_outvoted:
+            return
         installation = self._live.latest
         is_starting = installation.policy.notice and not self._is_watcher_started
         if is_starting or watcher.has_work(installation):

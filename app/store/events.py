@@ -17,7 +17,7 @@ _COLUMNS = EVENTS_SCHEMA.names()
 
 def of_orders(connection: Connection, order_ids: Sequence[str]) -> pl.DataFrame:
     rows = bulk.by_order_id(connection, events, _COLUMNS, order_ids)
-    return pl.DataFrame(list(map(tuple, rows)), EVENTS_SCHEMA, orient="row")
+    return pl.DataFrame(list(zip(*rows, strict=True)) or None, EVENTS_SCHEMA, orient="col")
 
 
 def during(connection: Connection, period: Period) -> pl.DataFrame:

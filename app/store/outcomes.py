@@ -11,6 +11,7 @@ from app.store.engine import bulk
 from app.store.tables.orders import orders
 
 _KNOWN = (
+    "id",
     "order_id",
     "ordered_at",
     "promised_at",

@@ -1,12 +1,22 @@
 """The installation's single row of state, and which model is active."""
 
-from typing import Any
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from sqlalchemy import Connection, Row, func, insert, select, update
 
 from app.domain.times import Instant
 from app.store.engine.database import run
 from app.store.tables.installation import activations, state
+
+Feed: TypeAlias = Literal["outcomes", "events"]
+FEEDS: dict[Feed, str] = {"outcomes": "watermark", "events": "events_watermark"}
+"""Each with the column of its watermark."""
+
+
+class Watermark(NamedTuple):
+    at: Instant | None
+    settled: Instant | None
+    """The last one that came while the clock was trusted."""
 
 
 def revision(connection: Connection) -> tuple[int, Instant | None]:
@@ -28,24 +38,33 @@ def announce(connection: Connection) -> None:
     change(connection, revision=state.c.revision + 1)
 
 
-def advance_watermark(connection: Connection, to: Instant) -> None:
-    """It never goes back."""
-    behind = func.coalesce(state.c.watermark, 0) < to
-    moved = {"watermark": to, "watermark_stride": to - state.c.watermark}
-    connection.execute(update(state).where(behind).values(moved))
-
-
-def advance_events_watermark(connection: Connection, to: Instant) -> None:
-    behind = func.coalesce(state.c.events_watermark, 0) < to
-    moved = {"events_watermark": to, "events_watermark_stride": to - state.c.events_watermark}
-    connection.execute(update(state).where(behind).values(moved))
+def watermarks(connection: Connection) -> dict[Feed, Watermark]:
+    row = read(connection)._asdict()
+    return {feed: Watermark(row[name], row[f"settled_{name}"]) for feed, name in FEEDS.items()}
 
 
 def events_watermark(connection: Connection) -> Instant | None:
-    watermark: Instant | None = run(connection, "SELECT events_watermark FROM state").fetchall()[0][
-        0
-    ]
-    return watermark
+    return watermarks(connection)["events"].at
+
+
+def advance_watermark(connection: Connection, feed: Feed, to: Instant, *, is_settled: bool) -> None:
+    """It never goes back."""
+    name = FEEDS[feed]
+    moved = {name: to, f"{name}_stride": to - state.c[name]}
+    if is_settled:
+        moved[f"settled_{name}"] = to
+    connection.execute(update(state).where(func.coalesce(state.c[name], 0) < to).values(moved))
+
+
+def replace_watermark(connection: Connection, feed: Feed, to: Instant | None) -> None:
+    name = FEEDS[feed]
+    change(connection, **{name: to, f"settled_{name}": to, f"{name}_stride": None})
+
+
+def note_rewind(connection: Connection) -> None:
+    """Make every process forget its snapshots and counts, and the monitor look again."""
+    change(connection, rewinds=state.c.rewinds + 1, health_checked_at=0)
+    announce(connection)
 
 
 def note_outcome(connection: Connection, ended_at: Instant) -> None:

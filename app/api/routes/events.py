@@ -1,16 +1,18 @@
-"""Tracking events, and histories to import."""
+"""Tracking events, histories to import, and the watermarks."""
 
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 
 from app.api import uploads
-from app.api.access import TheRuntime, role
+from app.api.access import TheInstallation, TheRuntime, role
 from app.api.openapi import file_body, json_or_file_body
 from app.domain.access import Role
 from app.services.outcomes import importing
 from app.services.outcomes.importing import Imported
+from app.services.shared import watermarks
 from app.services.shared.bodies import validated
 from app.services.shared.order_schema import Time
+from app.services.shared.watermarks import WatermarkCorrection, Watermarks
 from app.services.watching import events
 from app.services.watching.events import RecordedEvents, SentEvents
 
@@ -48,3 +50,14 @@ async def post_history(request: Request, runtime: TheRuntime) -> Imported:
     async with uploads.table_file(request) as (upload, fields):
         validated(HistoryForm, fields)
         return await runtime.workers.run(importing.import_file, upload)
+
+
+@router.get("/watermarks", dependencies=[role()])
+def get_watermarks(installation: TheInstallation) -> Watermarks:
+    return watermarks.read(installation.database)
+
+
+@router.patch("/watermarks", dependencies=[role()])
+async def correct_watermarks(runtime: TheRuntime, correction: WatermarkCorrection) -> Watermarks:
+    """For a watermark that was sent by mistake. This is the only call that moves one back."""
+    return await runtime.workers.run(watermarks.correct, correction)

@@ -13,7 +13,7 @@ from app.domain.times import Instant
 from app.services.calls import orders
 from app.services.shared import personal_fields
 from app.services.shared.installation import Installation
-from app.store import erasure, state
+from app.store import clock, erasure, state
 from app.store import orders as stored_orders
 
 _AT_ONCE = 500
@@ -34,7 +34,9 @@ def erase_on_request(installation: Installation, order_id: str) -> None:
 
 
 def erase_expired_contacts(installation: Installation) -> None:
-    cutoff = times.now() - round(installation.policy.contact_retention_days * times.DAY)
+    with installation.database.read() as connection:
+        now = clock.settled(connection, times.now())
+    cutoff = now - round(installation.policy.contact_retention_days * times.DAY)
     _sweep_personal_fields(installation, cutoff)
     while True:
         with installation.database.read() as connection:

@@ -87,7 +87,8 @@ class Capacity:
 
 
 def _key(installation: Installation, day: date) -> object:
-    return day, installation.state.policy_version, installation.state.model_version
+    state = installation.state
+    return day, state.policy_version, state.model_version, state.rewinds
 
 
 def _past_demand(installation: Installation, day: date) -> Demand | None:

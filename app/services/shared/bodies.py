@@ -1,6 +1,7 @@
 """Request bodies: JSON and uploaded tables. A large one waits in a file, not in memory."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -29,8 +30,16 @@ def read_json(body: bytes, name: str = "body") -> Any:
         pass
     # orjson refuses a whole body for one NaN or one broken character. The slower standard parser
     # lets them through, so that validation names the field and the rest of a batch is still scored.
+    return _parse(_decoded(body), name)
+
+
+def _decoded(body: bytes) -> str:
+    return body.decode("utf-8-sig", errors="surrogateescape")
+
+
+def _parse(text: str, name: str, object_hook: Callable[[Any], Any] | None = None) -> Any:
     try:
-        return json.loads(body.decode("utf-8-sig", errors="surrogateescape"))
+        return json.loads(text, object_hook=object_hook)
     except RecursionError:
         raise BadInput.at(name, "is nested too deeply") from None
     except ValueError as error:
@@ -38,6 +47,10 @@ def read_json(body: bytes, name: str = "body") -> Any:
 
 
 def read_large_json(body: bytes, most_bytes: int) -> Any:
+    return read_json(_with_few_values(body, most_bytes))
+
+
+def _with_few_values(body: bytes, most_bytes: int) -> bytes:
     """Limits the number of values, because `[{},{},…]` takes 25 times its size when parsed.
 
     A real body has six bytes or more for each value, so the limit does not affect it.
@@ -45,7 +58,12 @@ def read_large_json(body: bytes, most_bytes: int) -> Any:
     most = most_bytes // 6
     if len(body) > most and sum(map(body.count, (b",", b"{", b"["))) + body.count(b'"') // 2 > most:
         raise TooLarge(f"The body has over {most:,} names and values. Send less at a time.")
-    return read_json(body)
+    return body
+
+
+def parse_by_object(body: Path, take: Callable[[dict[str, Any]], Any]) -> Any:
+    """Each JSON object is replaced by what `take` makes of it, as soon as it has been parsed."""
+    return _parse(_decoded(_with_few_values(body.read_bytes(), MOST_UPLOAD_BYTES)), "body", take)
 
 
 def read_body(model: type[Body], body: Path) -> Body:

@@ -49,6 +49,8 @@ class SharedState:
     conditions_watermark: Instant | None
     """The later of that watermark and the watermark of the imported histories."""
     history_followed: bool
+    rewinds: int
+    """When it changes, what a process has remembered of snapshots and decisions may be false."""
     callers: dict[str, Caller]
     webhooks: list[Webhook]
     salt: bytes
@@ -96,7 +98,9 @@ class Installation:
         """Like `refreshed`. Under the write lock, the result is current until the commit."""
         if state.revision(connection) == self.state.revision:
             return self
-        return replace(self, state=_read_state(connection, self.settings))
+        shared = _read_state(connection, self.settings)
+        snapshots = self.snapshots if shared.rewinds == self.state.rewinds else SnapshotCache()
+        return replace(self, state=shared, snapshots=snapshots)
 
     def policy_of(self, version: int) -> Policy:
         """Another process may have stored an order under a version that this view lacks."""
@@ -151,6 +155,7 @@ def _read_state(connection: Connection, settings: Settings) -> SharedState:
         watermark=row.watermark,
         conditions_watermark=max(row.watermark or 0, row.history_watermark or 0) or None,
         history_followed=row.history_followed,
+        rewinds=row.rewinds,
         callers=callers,
         webhooks=[hook for hook in webhooks.listing(connection) if hook.active],
         salt=bytes(row.salt),

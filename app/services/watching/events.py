@@ -1,12 +1,12 @@
 """Recording tracking events, and moving their watermark."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import polars as pl
-from pydantic import BaseModel, ConfigDict, Field, with_config
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, with_config
 from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
@@ -21,10 +21,12 @@ from app.domain.events import (
 from app.domain.times import Instant, Timestamp
 from app.errors import BadInput
 from app.files.events import read_events
-from app.services.shared.bodies import MOST_ROWS, Upload, read_body
+from app.services.shared import watermarks
+from app.services.shared.bodies import MOST_ROWS, Upload
 from app.services.shared.installation import Installation
+from app.services.shared.json_rows import read_rows
 from app.services.shared.order_schema import OrderId, Time, read_watermark
-from app.store import events, state
+from app.store import events, unmatched
 from app.store.engine import bulk
 from app.store.engine.database import Database
 
@@ -37,6 +39,9 @@ class SentEvent(TypedDict):
     order_id: OrderId
     event: Annotated[str, Field(strict=True, max_length=1000, description="Such as picked_up")]
     at: Time
+
+
+_SENT = TypeAdapter(SentEvent).validator
 
 
 class SentEvents(BaseModel, extra="forbid"):
@@ -69,10 +74,10 @@ def of_order(connection: Connection, order_id: str) -> list[TrackingEvent]:
 
 
 def record_json(installation: Installation, body: Path) -> RecordedEvents:
-    sent, zone, now = read_body(SentEvents, body), installation.policy.timezone, times.now()
-    watermark = read_watermark(sent.complete_through, zone)
-    rows = [_read(event, n, zone, now) for n, event in enumerate(sent.events)]
-    return record(installation.database, pl.DataFrame(rows, EVENTS_SCHEMA, orient="row"), watermark)
+    zone = installation.policy.timezone
+    read = partial(_read, zone, times.now())
+    sent, rows = read_rows(body, SentEvents, "events", read, EVENTS_SCHEMA)
+    return record(installation.database, rows, read_watermark(sent.complete_through, zone))
 
 
 def record_file(
@@ -92,34 +97,42 @@ def record(
     recorded = RecordedEvents()
     for some in bulk.in_turns(sent.unique().sort("order_id", "at")):
         with database.write() as connection:
-            stored = events.of_orders(connection, some["order_id"].unique().to_list())
-            unseen = some.join(stored, on=_COLUMNS, how="anti")
-            kept = within_limits(pl.concat([stored, unseen]))
-            new = kept.join(stored, on=_COLUMNS, how="anti")
-            events.remove(connection, stored.join(kept, on=_COLUMNS, how="anti"))
-            events.add(connection, new)
-        recorded.new += new.height
-        recorded.dropped += unseen.height - new.height
+            new, dropped = _store(connection, some)
+        recorded.new += new
+        recorded.dropped += dropped
     recorded.unchanged = sent.height - recorded.new - recorded.dropped
     if recorded.dropped:
         recorded.warnings.append(
             f"{recorded.dropped:,} events were dropped. An order keeps its first "
             f"{MOST_FOR_AN_ORDER} events, and its first {MOST_OF_ONE_NAME} of any one name."
         )
-    if complete_through:
-        with database.write() as connection:
-            state.advance_events_watermark(connection, complete_through)
-    with database.read() as connection:
-        recorded.complete_through = state.events_watermark(connection)
+    recorded.complete_through = watermarks.advance(database, "events", complete_through)
     return recorded
 
 
-def _read(event: SentEvent, n: int, zone: str, now: Instant) -> tuple[str, str, Instant]:
-    field = "event"
+def _store(connection: Connection, sent: pl.DataFrame) -> tuple[int, int]:
+    """Returns how many were new, and how many were dropped."""
+    order_ids = sent["order_id"].unique(maintain_order=True)
+    stored = events.of_orders(connection, order_ids.to_list())
+    unseen = new = sent.join(stored, on=_COLUMNS, how="anti", maintain_order="left")
+    both = pl.concat([stored, unseen])
+    # Applying the limits takes time, and an order with this few events cannot be past them.
+    if (both["order_id"].unique_counts() > MOST_OF_ONE_NAME).any():
+        kept = within_limits(both)
+        new = kept.join(stored, on=_COLUMNS, how="anti")
+        events.remove(connection, stored.join(kept, on=_COLUMNS, how="anti"))
+    events.add(connection, new)
+    first_heard = order_ids.filter(~order_ids.is_in(stored["order_id"].implode()))
+    unmatched.note(connection, first_heard.to_list(), times.now())
+    return new.height, unseen.height - new.height
+
+
+def _read(zone: str, now: Instant, sent: Any) -> tuple[str, str, Instant]:
+    event, field = _SENT.validate_python(sent), "event"
     try:
         name = _event_name(event["event"])
         field = "at"
         at = times.parse_outcome(event["at"], zone, now)
     except ValueError as error:
-        raise BadInput.of([{"loc": ["events", n, field], "msg": str(error)}]) from None
+        raise BadInput.at(field, str(error)) from None
     return text.order_id(event["order_id"]), name, at

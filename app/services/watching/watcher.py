@@ -23,7 +23,7 @@ from app.services.checkout.scoring import ScoredOrder
 from app.services.shared import metrics
 from app.services.shared.installation import Installation
 from app.services.watching import outlook, rescheduling
-from app.store import orders, watches
+from app.store import clock, orders, watches
 from app.store.engine import bulk
 
 _MOST_AT_ONCE = 200_000
@@ -67,6 +67,7 @@ def store_looks(installation: Installation, looks: pl.DataFrame) -> int:
     for some in bulk.in_turns(looks, _STORED_AT_ONCE):
         with installation.database.write() as connection:
             installation, now = installation.seen_through(connection), times.now()
+            clock.reach(connection, now)
             rows = watches.to_decide(connection, some["order_id"].to_list())
             decider = Decider(installation, connection)
             changes: dict[str, tuple[WatchStatus | None, Instant | None]] = {}

@@ -14,7 +14,7 @@ from app.domain.webhooks import GIVE_UP_AFTER, Webhook, back_off
 from app.errors import Unavailable
 from app.services.shared.installation import LiveInstallation
 from app.services.webhooks.sending import TIMEOUT_SECONDS, Attempt, Sender
-from app.store import webhooks
+from app.store import clock, webhooks
 from app.store.webhooks import Message
 
 log = logging.getLogger(__name__)
@@ -132,7 +132,7 @@ class _ReceiverLoop:
             webhooks.change(connection, self._webhook.id, paused_until=until)
 
     def _give_up(self, connection: Connection, failed: list[Message]) -> None:
-        before = times.now() - GIVE_UP_AFTER
+        before = clock.settled(connection, times.now()) - GIVE_UP_AFTER
         too_old = [message for message in failed if message.created_at < before]
         webhooks.discard(connection, _ids(too_old))
         if count := len(too_old) + webhooks.give_up(connection, self._webhook.id, before=before):

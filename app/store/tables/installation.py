@@ -23,6 +23,11 @@ state = Table(
     Column("watermark", BigInteger),
     # How far it moved last time: the feed's rhythm, by which the monitor judges its silence.
     Column("watermark_stride", BigInteger),
+    # The last watermarks that came while the clock was trusted.
+    Column("settled_watermark", BigInteger),
+    Column("settled_events_watermark", BigInteger),
+    # Rises when a watermark is corrected, or decisions are taken back.
+    Column("rewinds", Integer, nullable=False, server_default="0"),
     Column("latest_outcome", BigInteger),
     Column("history_watermark", BigInteger),
     # The outcome feed has spoken of imported orders, so its silence about them means something.

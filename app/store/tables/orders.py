@@ -84,6 +84,16 @@ tracking_events = Table(
     sqlite_with_rowid=False,
 )
 
+# The ids of outcomes and events that came before their order. A row stays if the order comes.
+unmatched = Table(
+    "unmatched",
+    metadata,
+    Column("order_id", Text, primary_key=True),
+    Column("heard_at", BigInteger, nullable=False),
+    Index("unmatched_by_time", "heard_at"),
+    sqlite_with_rowid=False,
+)
+
 snapshots = Table(
     "snapshots",
     metadata,

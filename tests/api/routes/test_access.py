@@ -27,6 +27,8 @@ WHO_MAY = {
     "POST /outcomes": CHECKOUT,
     "POST /events": CHECKOUT,
     "POST /history": OPS,
+    "GET /watermarks": OPS,
+    "PATCH /watermarks": OPS,
     "PATCH /orders/{order_id}": CHECKOUT,
     "DELETE /orders/{order_id}/contact": CHECKOUT,
     "GET /orders/{order_id}": AGENT,
