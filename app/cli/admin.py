@@ -9,7 +9,7 @@ from app.cli import options as o
 from app.cli.options import option
 from app.domain.access import Role
 
-models = typer.Typer(help="List, add, compare and activate models.", no_args_is_help=True)
+models = typer.Typer(help="List, add, compare, activate and remove models.", no_args_is_help=True)
 keys = typer.Typer(help="Create, list and revoke keys.", no_args_is_help=True)
 
 Version = Annotated[str, typer.Argument(help="A version, or the word active or latest.")]
@@ -17,7 +17,7 @@ Version = Annotated[str, typer.Argument(help="A version, or the word active or l
 
 @models.command("list")
 def list_models(as_json: o.Json = False) -> None:
-    """Every model in the models folder."""
+    """Every model in the database or in the models folder."""
     from app.cli import show
     from app.services.models import versions
 
@@ -85,6 +85,15 @@ def activate_model(
     installation = o.installation()
     active = versions.activate(installation, version, by=o.user(), force=force)
     show.next_step(installation.refreshed(), active.version)
+
+
+@models.command("remove")
+def remove_model(version: Version) -> None:
+    """Delete a model that is not active, from the database and from the models folder."""
+    from app.cli import show
+    from app.services.models import versions
+
+    show.say(f"Removed {versions.remove(o.installation(), version)}.")
 
 
 @keys.command("create")

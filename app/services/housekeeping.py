@@ -33,6 +33,7 @@ class Housekeeping:
         self._watcher_worker = watcher_worker
         self._is_watcher_started = False
         self._timekeeper = Timekeeper()
+        self._is_model_shared = False
         self._stopping = Event()
         self._webhooks = WebhookDispatcher(live, self._stopping)
 
@@ -53,11 +54,7 @@ class Housekeeping:
         self._every(5, lambda: expiry.delete_unmatched(live.database))
         self._every(0.25, self._watch)
         self._every(30, self._check_health)
-        self._every(
-            5,
-            lambda: versions.share_active(live.latest),
-            lambda: trainings.discard_abandoned(live.database),
-        )
+        self._every(5, self._share_active_model, lambda: trainings.discard_abandoned(live.database))
         self._every(1, _stop_if_orphaned)
         Thread(target=self._warm_a_worker, daemon=True).start()
 
@@ -73,6 +70,12 @@ class Housekeeping:
     def _expire_alerts(self) -> None:
         if not self._timekeeper.is_outvoted:
             upkeep.catch_up(self._live.latest)
+
+    def _share_active_model(self) -> None:
+        """Once is enough, because every later activation shares its own model."""
+        if not self._is_model_shared:
+            versions.share_active(self._live.latest)
+            self._is_model_shared = True
 
     def _watch(self) -> None:
         """With a notice, the worker is started before the first decision has to wait for it."""

@@ -48,6 +48,12 @@ def folders_with(database: Database, name: str) -> list[str]:
         return list(connection.scalars(select(stored_files.c.folder).where(whole)))
 
 
+def folders(database: Database) -> list[str]:
+    """Also those whose files are not whole."""
+    with database.read() as connection:
+        return list(connection.scalars(select(stored_files.c.folder).distinct()))
+
+
 def remove(database: Database, folder: str, name: str | None = None) -> None:
     """One file, or with no name the whole folder."""
     query = select(stored_files.c.name, stored_files.c.part).where(stored_files.c.folder == folder)

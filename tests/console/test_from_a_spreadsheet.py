@@ -10,8 +10,9 @@ from playwright.sync_api import expect
 
 from app.domain import times
 from tests.console import workbooks
-from tests.console.visitors import assert_usable, click
+from tests.console.visitors import assert_usable, click, uploaded_parts
 from tests.support import orders
+from tests.support.installations import eventually
 
 
 def assert_no_command_line(page):
@@ -68,7 +69,7 @@ def test_the_whole_path(new_business, sign_in, require, tmp_path, record_propert
         page.wait_for_selector("#columns", timeout=300_000)
         expect(page.get_by_role("row", name="Số điện thoại")).to_contain_text("thông tin liên hệ")
         expect(page.get_by_role("row", name="Cân nặng")).to_contain_text("theo yêu cầu của bạn")
-        assert business.sql("SELECT * FROM stored_files WHERE folder LIKE 'uploads/%'") == []
+        eventually(lambda: not uploaded_parts(business))
         assert business.installation.state.model_version is None
         expect(page.locator("[name=notice]:checked")).to_have_count(0)
         assert_no_command_line(page)

@@ -1,10 +1,13 @@
 """Uploads, questions and runs, as forms. The whole path is in test_from_a_spreadsheet.py."""
 
 import html
+import io
 import re
 import unicodedata
 from datetime import date
 
+import numpy as np
+import polars as pl
 import pytest
 
 from app.console.questions import without_options
@@ -12,9 +15,10 @@ from app.demo import simulation
 from app.domain import times
 from app.services.models import trainings
 from app.services.shared.bodies import MOST_UPLOAD_BYTES
+from app.store import stored_files
 from tests.console import workbooks
 from tests.console.sentences import sentences
-from tests.console.visitors import on_sqlite, signed_in
+from tests.console.visitors import on_sqlite, signed_in, uploaded_parts
 from tests.support.installations import eventually
 
 # No day is over 12, so the dates do not show whether the day or the month comes first.
@@ -46,10 +50,6 @@ def asked(text):
     return re.findall(r'name="history-(\w+)"\s+data-asked', text)
 
 
-def uploaded_parts(business):
-    return business.sql("SELECT part FROM stored_files WHERE folder LIKE 'uploads/%'")
-
-
 def test_each_doubt_is_a_question_and_its_answers_are_remembered(new_business):
     text = TABLE.write_csv(datetime_format="%d/%m/%Y %H:%M") + "X-1,soon,,,,,,,,\n"
     # This encoding writes tones as marks of their own, but keeps â, ê, ô, ă, ơ and ư whole.
@@ -64,7 +64,7 @@ def test_each_doubt_is_a_question_and_its_answers_are_remembered(new_business):
         assert asked(submit(ops, page, **answers, date_order="dmy")) == ["skip_bad_rows"]
         done = submit(ops, page, **answers, date_order="dmy", skip_bad_rows="true")
         assert f"<dd>{ORDERS.height}</dd>" in done
-        assert uploaded_parts(server.business) == []
+        eventually(lambda: not uploaded_parts(server.business))
 
         again = ops.get(draft(ops, content)).text
         assert {"cp1258", "dmy"} <= set(re.findall(r'value="(\w+)" selected', again))
@@ -101,6 +101,22 @@ def test_too_few_orders_give_a_reason_and_no_model(server, ops):
     eventually(lambda: ops.get(f"{page}/progress").status_code == 204, seconds=120)
     assert "No model was made" in ops.get(page).text
     assert len(server.business.installation.models.versions()) == 1
+
+
+@on_sqlite
+def test_two_columns_that_give_the_outcome_away_are_a_question(ops):
+    random = np.random.default_rng(0)
+    planned, real = random.integers(2, 30, (2, 600))
+    columns = {"Days (planned)": planned, "Days (real)": real, "Late": (real > planned).astype(int)}
+    page = draft(ops, pl.DataFrame(columns).write_csv().encode())
+    ops.post(page, data={"history-is_late": "Late"})
+    eventually(lambda: ops.get(f"{page}/progress").status_code == 204, seconds=120)
+    text = ops.get(page).text
+    assert (asked(text), "--" in text) == (["drop"], False)
+    likely = re.search(r'data-asked.*?value="([^"]+)"', text, re.DOTALL)[1]
+    # With no outcome column the form is only stored, so the shared server gets no new model.
+    ops.post(page, data={"history-drop": likely})
+    assert re.search(r'history-use-1".*\n.*value="drop" selected', ops.get(page).text)
 
 
 @on_sqlite
@@ -143,8 +159,9 @@ def test_another_replica_shows_a_run_and_tells_when_its_server_has_died(business
         there.post(f"{page}/stop")
         assert "Confirm the columns" in there.get(page).text
         clock.offset(25 * times.HOUR)
-        eventually(lambda: not trainings.unfinished(business.database))
-        assert uploaded_parts(business) == []
+        stored_files.put(business.database, "uploads/left by a crash", "history", io.BytesIO(CSV))
+        eventually(lambda: not uploaded_parts(business))
+        assert trainings.unfinished(business.database) == []
         assert business.installation.models.versions() == []
 
 

@@ -62,6 +62,10 @@ def assert_nothing_out_of_sight(page):
     assert set(page.locator(".scroll").evaluate_all(hidden)) == {0}
 
 
+def uploaded_parts(business):
+    return business.sql("SELECT part FROM stored_files WHERE folder LIKE 'uploads/%'")
+
+
 def click(page, name):
     """A button or a link that leads to another page."""
     found = page.get_by_role("button", name=name).or_(page.get_by_role("link", name=name))

@@ -51,7 +51,8 @@ def guess_history_columns(table: Table) -> dict[str, str]:
         rest.sort(key=lambda name: (sample.text(name).null_count(), _variety(sample.text(name))))
         found |= zip(missing, rest, strict=True)
     durations = {name: said for name, said in words.items() if says.duration(said)}
-    for meaning in ("promised_at", "delivered_at"):
+    # A duration counts from the time of the order, so it is of no use without that.
+    for meaning in ("promised_at", "delivered_at") if "ordered_at" in found else ():
         _add(found, meaning, _named(durations, _TIMES[meaning], found))
     if "delivered_at" not in found:
         labels = [name for name in _named(words, _LATE, found) if _holds_labels(sample, name)]

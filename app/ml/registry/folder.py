@@ -15,7 +15,7 @@ import numpy as np
 import polars as pl
 from pydantic import ValidationError
 
-from app.domain.times import to_datetime
+from app.domain.times import SECOND, Instant, to_datetime
 from app.errors import ModelRefused, NotFound, Unavailable
 from app.files.durable import rename_durably
 from app.ml.registry import unpickling
@@ -98,7 +98,7 @@ class ModelFolder:
         joblib.dump(pipeline, pickled := io.BytesIO())
         manifest = manifest.model_copy(
             update={
-                "version": f"{to_datetime(manifest.created_at):%Y%m%d-%H%M%S}-{token_hex(2)}",
+                "version": _version_at(manifest.created_at),
                 "libraries": {name: metadata.version(name) for name in _LIBRARIES},
                 "sha256": sha256(pickled.getvalue()).hexdigest(),
                 "probes": [
@@ -163,6 +163,11 @@ def read_history(version: str, content: bytes) -> pl.DataFrame:
         return pl.read_parquet(content)
     except pl.exceptions.PolarsError:
         raise _refused(version, f"its {HISTORY} is damaged") from None
+
+
+def _version_at(instant: Instant) -> str:
+    """The ending is the fraction of the second, so that versions always sort by age."""
+    return f"{to_datetime(instant):%Y%m%d-%H%M%S}-{instant % SECOND * 0x10000 // SECOND:04x}"
 
 
 def _refused(version: str, why: str) -> ModelRefused:

@@ -39,14 +39,15 @@ def run(installation: Installation, training_id: str, name: str) -> None:
             for file in training.files.values():
                 assert file.preview
                 remembered.remember(installation, file.preview.headers, file)
-            trainings.delete_files(database, training)
     except LatecallError as error:
         this.fail(error.problem())
     except Exception:
         log.exception("training failed")
         this.fail({"detail": FAILED})
     else:
-        this.store(state="done", files={}, **results)
+        # A run that was stopped at the last moment leaves its files for the next one.
+        if this.store(state="done", files={}, **results):
+            trainings.delete_files(database, training.folder)
 
 
 def _work(installation: Installation, training: Training, this: "_Run") -> dict[str, Any]:

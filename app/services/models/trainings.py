@@ -28,6 +28,7 @@ Problem: TypeAlias = dict[str, Any]
 
 KEPT_FOR = 24 * times.HOUR
 MOST_UNFINISHED = 5
+_UPLOADS = "uploads/"
 _SILENT_FOR_TOO_LONG = times.MINUTE
 
 GONE = "This upload was discarded, or was deleted after a day. Start again."
@@ -74,7 +75,7 @@ class Training(BaseModel):
 
     @property
     def folder(self) -> str:
-        return f"uploads/{self.id}"
+        return _UPLOADS + self.id
 
 
 def create(database: Database, training: Training) -> None:
@@ -155,22 +156,26 @@ def stop_run(database: Database, training_id: str) -> None:
 
 
 def discard(database: Database, training: Training) -> None:
-    """The files go first, so that none is ever left without the row that leads to its deletion."""
-    delete_files(database, training)
     with database.write() as connection:
         stored.remove(connection, training.id)
+    delete_files(database, training.folder)
 
 
-def delete_files(database: Database, training: Training) -> None:
-    if training.files:
-        stored_files.remove(database, training.folder)
-        database.forget_old_pages()
+def delete_files(database: Database, folder: str) -> None:
+    stored_files.remove(database, folder)
+    database.forget_old_pages()
 
 
 def discard_abandoned(database: Database) -> None:
+    """Old drafts, and any files that a stopped process has left without a draft."""
+    # The folders are listed first, because a new draft is stored before its files are.
+    left_over = {name for name in stored_files.folders(database) if name.startswith(_UPLOADS)}
     for training in unfinished(database):
+        left_over.discard(training.folder)
         if training.state == "draft" and training.created_at < times.now() - KEPT_FOR:
             discard(database, training)
+    for folder in left_over:
+        delete_files(database, folder)
 
 
 def _read(document: str | None) -> Training:

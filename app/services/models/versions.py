@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from app.domain import times
 from app.domain.times import Timestamp
-from app.errors import LatecallError, ModelRefused, NotFound
+from app.errors import Conflict, LatecallError, ModelRefused, NotFound
 from app.ml.registry.manifest import Manifest
 from app.services.admin import policy
 from app.services.checkout.intake import Intake
@@ -124,6 +124,14 @@ def activate_new(installation: Installation, version: str, *, by: str, asked: bo
     """The first model becomes active by itself. A later one does only if the user has asked."""
     if asked or installation.refreshed().state.model_version is None:
         activate(installation, version, by=by)
+
+
+def remove(installation: Installation, version: str) -> str:
+    version = resolve(installation, version)
+    if version == installation.state.model_version:
+        raise Conflict(f"Model {version} is active. Activate another one first.")
+    installation.models.remove(version)
+    return version
 
 
 def _refuse_if_orders_would_be(installation: Installation, model: "Model") -> None:

@@ -5,6 +5,7 @@ can write to the database must not be able to run code on the servers.
 """
 
 import io
+import shutil
 from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
@@ -79,6 +80,15 @@ class Models:
     def forget_history(self, version: str) -> None:
         """Once its orders are stored as history, the database needs no second copy of them."""
         stored_files.remove(self._database, _IN_DATABASE + version, HISTORY)
+
+    def remove(self, version: str) -> None:
+        """From the database and from this machine. Other machines keep their copies."""
+        if version not in self.versions():
+            raise NotFound(f"There is no model {version!r}. `latecall models list` shows them.")
+        stored_files.remove(self._database, _IN_DATABASE + version, MANIFEST)
+        stored_files.remove(self._database, _IN_DATABASE + version)
+        if self.folder.has(version):
+            shutil.rmtree(self.folder.path / version)
 
     def _copy_here(self, version: str) -> None:
         if self.folder.has(version):

@@ -72,6 +72,15 @@ def test_a_pipeline_in_the_database_never_runs_code(business, model_folder, tmp_
     assert not (tmp_path / "it ran").exists()
 
 
+def test_a_removed_model_does_not_come_back_and_the_active_one_stays(business, model_folder):
+    models = business.adopt(model_folder).installation.models
+    shutil.copytree(model_folder, models.folder.path / "old")
+    models.share("old")
+    business.run("models", "remove", "old")
+    assert "is active" in business.run("models", "remove", "active", status=1).stderr
+    assert models.versions() == [model_folder.name]
+
+
 def test_a_missing_model_is_explained(business):
     with pytest.raises(NotFound, match="runs code, so it is kept only in the folder"):
         business.installation.models.load("mine")
