@@ -85,6 +85,7 @@ def read(kind: Kind, file: File, form: FormData, timezone: str) -> File:
         update={
             "options": validated(UploadOptions, options),
             "drop": drop,
+            "is_confirmed": True,
             "problem": {"detail": fault} if fault else None,
         }
     )

@@ -21,6 +21,9 @@ def test_a_new_installation_says_what_to_do_until_a_model_is_activated(business,
         ops = signed_in(server, business.admin_key)
         assert "No orders in these days" in ops.get("/console/overview").text
         assert "No model is active" in ops.get("/console/overview/monitor").text
+        assert ops.get("/console/").headers["location"] == "/console/models/new"
+        table = {"file": ("orders.csv", b"promised_at,is_late\n2026-01-01,1\n")}
+        assert "No model is active" in ops.post("/console/explorer/file", files=table).text
         assert "No model yet" in ops.get("/console/models").text
 
         business.adopt(model_folder, activate=False)

@@ -3,8 +3,10 @@
 import html
 import io
 import re
+import shutil
 import unicodedata
 from datetime import date
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -120,9 +122,9 @@ def test_two_columns_that_give_the_outcome_away_are_a_question(ops):
 
 
 @on_sqlite
-def test_a_model_cannot_be_uploaded_and_nothing_of_it_is_kept(server, ops, model_folder):
-    pickled = (model_folder / "pipeline.joblib").read_bytes()
-    assert upload(ops, pickled, "pipeline.joblib").status_code == 422
+def test_a_model_cannot_be_uploaded_and_nothing_of_it_is_kept(server, ops, model_folder, tmp_path):
+    packed = Path(shutil.make_archive(tmp_path / "model", "zip", model_folder))
+    assert upload(ops, packed.read_bytes(), packed.name).status_code == 422
     assert uploaded_parts(server.business) == []
     assert trainings.unfinished(server.business.database) == []
 

@@ -47,7 +47,7 @@ async def compare(visit: Ops, a: Annotated[Name, Query()], b: Annotated[Name, Qu
     try:
         compared = await visit.runtime.workers.run(comparison.compare, a, b)
     except BadInput as error:
-        return visit.show(template, status=error.status, compared=None, why=error.detail)
+        return visit.show(template, status=error.status, compared=None, refusal=error)
     return visit.show(template, compared=compared)
 
 

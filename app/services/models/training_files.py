@@ -70,11 +70,13 @@ def _look_inside(installation: Installation, upload: Upload, kind: Kind, file: F
             raise
         return file.model_copy(update={"problem": error.problem()})
     answers = file.options.model_dump(exclude_defaults=True)
-    if known is None:
+    choices = known or remembered.Remembered()
+    if not choices.is_confirmed:
         guess = _GUESSES[kind](table)
         headers = {ours: table.header(name) for ours, name in guess.items()}
-        answers["column"] = [f"{ours}={header}" for ours, header in headers.items() if header]
-    choices = known or remembered.Remembered()
+        guessed = [f"{ours}={header}" for ours, header in headers.items() if header]
+        # Of two headers for one name the later wins, so an earlier answer replaces a guess.
+        answers["column"] = [*guessed, *choices.options.column]
     return File(
         name=file.name,
         options=validated(UploadOptions, dict(choices.options) | answers),

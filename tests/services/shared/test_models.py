@@ -77,7 +77,7 @@ def test_a_removed_model_does_not_come_back_and_the_active_one_stays(business, m
     shutil.copytree(model_folder, models.folder.path / "old")
     models.share("old")
     business.run("models", "remove", "old")
-    assert "is active" in business.run("models", "remove", "active", status=1).stderr
+    assert "is active" in business.run("models", "remove", "active", status=2).stderr
     assert models.versions() == [model_folder.name]
 
 
