@@ -12,10 +12,10 @@ class Runtime:
         self.settings = settings
         self.live = LiveInstallation(settings)
         self.workers = Workers(settings, processes=2)
-        # Snapshots and the watcher have workers of their own, so that they never wait for a report.
+        # Old orders and the watcher have their own workers, so that they never wait for a report.
         self._watcher_worker = Workers(settings, processes=1)
-        self._snapshot_worker = Workers(settings, processes=1)
-        self.checkout = Checkout(self.live, self._snapshot_worker)
+        self._backlog_worker = Workers(settings, processes=1)
+        self.checkout = Checkout(self.live, self._backlog_worker)
         self._housekeeping = Housekeeping(
             self.live, self.checkout, self.workers, self._watcher_worker
         )
@@ -32,6 +32,6 @@ class Runtime:
     def stop(self) -> None:
         self._housekeeping.stop()
         self.workers.close()
-        self._snapshot_worker.close()
+        self._backlog_worker.close()
         self._watcher_worker.close()
         self.live.database.close()

@@ -75,11 +75,12 @@ end
 function done(summary, latency)
   local errors = summary.errors
   print(string.format(
-    '{"acknowledged": %d, "bad": %d, "seconds": %f, "p50_ms": %f, "p99_ms": %f}',
+    '{"acknowledged": %d, "bad": %d, "seconds": %f, "p50_ms": %f, "p99_ms": %f, "longest_ms": %f}',
     worker:get("good"),
     worker:get("bad") + errors.connect + errors.read + errors.write + errors.timeout,
     (summary.duration - PAUSE_MICROSECONDS) / 1e6,
     latency:percentile(50) / 1e3,
-    latency:percentile(99) / 1e3
+    latency:percentile(99) / 1e3,
+    latency.max / 1e3
   ))
 end

@@ -27,6 +27,7 @@ class Result:
     seconds: float
     p50_ms: float
     p99_ms: float
+    longest_ms: float
 
     @property
     def per_second(self) -> float:

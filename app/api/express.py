@@ -21,8 +21,8 @@ from app.bootstrap import Runtime
 from app.domain.access import Role, fingerprint
 from app.domain.decisions import Decision
 from app.errors import LatecallError, TooSlow, Unavailable
-from app.services.checkout.checkout import Job
 from app.services.checkout.group_commit import MOST_JOBS_WAITING, overloaded
+from app.services.checkout.jobs import Job
 from app.services.checkout.retries import as_answer
 from app.services.shared import metrics
 from app.services.shared.bodies import read_json
@@ -113,32 +113,37 @@ class Express:
                 self._finish([reply], [error])
         self._submit(replies, orders)
 
-    def _submit(self, replies: list[_Reply], orders: list[Any]) -> None:
+    def _submit(self, replies: list[_Reply], orders: Sequence[Any]) -> None:
         try:
             job = self._checkout.read(orders)
         except Exception as error:
             return self._fail(replies, orders, error)
-        if job.missing_snapshots and len(replies) > 1:
-            # An order from the past waits for its snapshot, and must keep no other waiting.
-            self._submit_each(replies, orders)
-        elif replies:
-            self._tasks.add(task := asyncio.create_task(self._answer(replies, orders, job)))
-            task.add_done_callback(self._tasks.discard)
+        # An order from the past waits for its conditions, and must keep no other waiting.
+        if old := job.from_the_past():
+            for some in (sorted(old), [n for n in range(len(replies)) if n not in old]):
+                self._start([replies[n] for n in some], job.part(some))
+        else:
+            self._start(replies, job)
         return None
 
-    def _submit_each(self, replies: list[_Reply], orders: list[Any]) -> None:
+    def _start(self, replies: list[_Reply], job: Job) -> None:
+        if replies:
+            self._tasks.add(task := asyncio.create_task(self._answer(replies, job)))
+            task.add_done_callback(self._tasks.discard)
+
+    def _submit_each(self, replies: list[_Reply], orders: Sequence[Any]) -> None:
         for reply, order in zip(replies, orders, strict=True):
             self._submit([reply], [order])
 
-    async def _answer(self, replies: list[_Reply], orders: list[Any], job: Job) -> None:
+    async def _answer(self, replies: list[_Reply], job: Job) -> None:
         try:
             answers = await self._checkout.decide(job)
         except Exception as error:
-            self._fail(replies, orders, error)
+            self._fail(replies, job.sent, error)
         else:
             self._finish(replies, answers)
 
-    def _fail(self, replies: list[_Reply], orders: list[Any], error: Exception) -> None:
+    def _fail(self, replies: list[_Reply], orders: Sequence[Any], error: Exception) -> None:
         """The orders are from different callers. If one may be at fault, each is tried alone."""
         if len(replies) == 1 or isinstance(error, Unavailable):
             self._finish(replies, [error] * len(replies))

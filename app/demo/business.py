@@ -23,7 +23,7 @@ from app.errors import LatecallError
 from app.ml.data.history import History
 from app.ml.training.notices import Feed, looks_at
 from app.services.checkout import deciding
-from app.services.checkout.scoring import ScoredOrder, ServingModel, snapshot_of_each
+from app.services.checkout.scoring import ScoredOrder, ServingModel
 from app.services.models import train, versions
 from app.services.outcomes import recording
 from app.services.shared import alert_log
@@ -102,10 +102,11 @@ def _check_out(installation: Installation, history: History, placed: pl.DataFram
     serving, zone, now = ServingModel.of(installation.active_model()), history.timezone, times.now()
     sent = [_as_checkout_sends(order) for order in replay.orders_of(placed, history.fields)]
     orders = [serving.intake.read(order, installation.policy, now) for order in sent]
-    wanted = serving.snapshot_times(orders, now)
-    moments = sorted(set(wanted.values()))
+    wanted = serving.moments(orders, now)
+    moments = sorted({at for at in wanted if at})
     taken = serving.model.scorer.snapshots(history.frame, moments) if moments else []
-    snapshots = snapshot_of_each(orders, wanted, dict(zip(moments, taken, strict=True)))
+    by_moment = dict(zip(moments, taken, strict=True))
+    snapshots = [by_moment[at] if at else None for at in wanted]
     scored = [each for each in serving.score(orders, snapshots, zone) if type(each) is ScoredOrder]
     deciding.store(installation, scored, simulated_time=lambda order: order.ordered_at)
     return pl.Series([each.probability for each in scored])

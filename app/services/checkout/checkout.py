@@ -4,8 +4,7 @@ import asyncio
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import groupby, islice
+from itertools import compress, islice
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -13,17 +12,15 @@ import numpy as np
 from app.domain import times
 from app.domain.decisions import Decision
 from app.domain.orders import Order
-from app.domain.times import Instant
 from app.errors import BadInput, LatecallError, NoModel, TooLarge
-from app.ml.features.snapshot import Snapshot
 from app.ml.registry.model import Model
 from app.services.checkout import deciding, retries
+from app.services.checkout.backlog import Backlog
 from app.services.checkout.group_commit import GroupCommit
-from app.services.checkout.scoring import ScoredOrder, ServingModel, snapshot_of_each
-from app.services.shared import conditions
-from app.services.shared.installation import NO_MODEL, Installation, LiveInstallation, Outdated
+from app.services.checkout.jobs import Job
+from app.services.checkout.scoring import ScoredOrder, ServingModel
+from app.services.shared.installation import NO_MODEL, LiveInstallation, Outdated
 from app.services.shared.order_schema import promise_text
-from app.services.shared.snapshot_cache import Snapshots
 from app.services.shared.workers import Workers
 from app.store import refusals
 
@@ -33,34 +30,14 @@ Result = TypeVar("Result")
 
 # A request with more orders than this is read in a thread, so that single orders need not wait.
 _READ_AT_ONCE = 200
-
-
-@dataclass(slots=True, kw_only=True)
-class Job:
-    """One request's orders, read under one model and one view of the installation."""
-
-    serving: ServingModel
-    installation: Installation
-    sent: Sequence[Any]
-    needs_id: bool
-    read: list[Order | LatecallError]
-    valid: list[Order]
-    snapshot_times: dict[Instant, Instant]
-    snapshots: Snapshots
-
-    @property
-    def missing_snapshots(self) -> set[Instant]:
-        return set(self.snapshot_times.values()) - self.snapshots.keys()
-
-    @property
-    def conditions(self) -> list[Snapshot | None]:
-        return snapshot_of_each(self.valid, self.snapshot_times, self.snapshots)
+# A batch from the past is stored in pieces of this size, so that live orders get in between.
+_OLD_ORDERS_AT_ONCE = 100
 
 
 class Checkout:
-    def __init__(self, live: LiveInstallation, snapshot_worker: Workers) -> None:
+    def __init__(self, live: LiveInstallation, backlog_worker: Workers) -> None:
         self._live = live
-        self._snapshot_worker = snapshot_worker
+        self._backlog = Backlog(backlog_worker)
         self._stored = GroupCommit(self._score_and_store, "checkout")
         self._dry = GroupCommit(self._score_only, "dry-runs")
         self._refused: Counter[str] = Counter()
@@ -95,7 +72,7 @@ class Checkout:
         """One answer for each order. A bad order changes nothing for the others."""
         job = await self._read_without_blocking(sent, needs_id=not dry_run)
         if dry_run:
-            return await self._dry.submit(await self._with_snapshots(job), len(sent))
+            return await self._dry.submit(await self._with_conditions(job), len(sent))
         return await self.decide(job)
 
     def refuse_if_full(self) -> None:
@@ -104,30 +81,34 @@ class Checkout:
         self._dry.refuse_if_full()
 
     def read(self, sent: Sequence[Any], *, needs_id: bool = True) -> Job:
-        return self._read(self.serving(), self._live.latest, sent, needs_id)
+        return Job.of(self.serving(), self._live.latest, sent, needs_id)
 
     async def decide(self, job: Job) -> list[Answer]:
         """Returns once the decisions are on disk."""
-        answers = await self._stored.submit(await self._with_snapshots(job), len(job.sent))
-        if len(job.valid) < len(job.sent):
-            self._count_refusals(answers)
+        if len(job.sent) <= _OLD_ORDERS_AT_ONCE or not job.from_the_past():
+            return await self._decide(job)
+        answers: list[Answer] = []
+        with self._backlog.counting(count := len(job.sent)):
+            for start in range(0, count, _OLD_ORDERS_AT_ONCE):
+                answers += await self._decide(job.part(range(count)[start:][:_OLD_ORDERS_AT_ONCE]))
         return answers
 
     async def suggest(self, sent: Sequence[Any]) -> list[str | None]:
         """For each order, the earliest promise that would not alert."""
-        job = await self._with_snapshots(await self._read_without_blocking(sent, needs_id=False))
-        model, policy = job.serving.model, job.installation.policy
+        job = await self._with_conditions(await self._read_without_blocking(sent, needs_id=False))
+        model, policy, valid = job.serving.model, job.installation.policy, job.valid()
 
         def earliest() -> list[str | None]:
-            columns, _ = job.serving.intake.columns(job.valid, policy.timezone)
-            own = (policy.with_prices(order.prices).effective_threshold for order in job.valid)
-            found = iter(model.scorer.suggest(columns, job.conditions, np.fromiter(own, float)))
+            orders, snapshots = zip(*valid, strict=True)
+            columns, _ = job.serving.intake.columns(orders, policy.timezone)
+            own = (policy.with_prices(order.prices).effective_threshold for order in orders)
+            found = iter(model.scorer.suggest(columns, snapshots, np.fromiter(own, float)))
             promises = [next(found) if isinstance(order, Order) else None for order in job.read]
             return [
                 promise_text(p, model.manifest, policy.timezone) if p else None for p in promises
             ]
 
-        return await asyncio.to_thread(earliest) if job.valid else [None] * len(sent)
+        return await asyncio.to_thread(earliest) if valid else [None] * len(sent)
 
     def store_refusals(self) -> None:
         """For the monitor. Refusals are counted in memory, so that many cause few writes."""
@@ -136,82 +117,54 @@ class Checkout:
             with self._live.database.write() as connection:
                 refusals.add(connection, counts, times.now())
 
-    def _read(
-        self, serving: ServingModel, installation: Installation, sent: Sequence[Any], needs_id: bool
-    ) -> Job:
-        read = serving.read(sent, installation.policy, times.now(), needs_id=needs_id)
-        valid = [order for order in read if type(order) is Order]
-        wanted = serving.snapshot_times(valid, installation.state.conditions_watermark)
-        return Job(
-            serving=serving,
-            installation=installation,
-            sent=sent,
-            needs_id=needs_id,
-            read=read,
-            valid=valid,
-            snapshot_times=wanted,
-            snapshots=installation.snapshots.get(serving.model.version, wanted.values()),
-        )
-
     async def _read_without_blocking(self, sent: Sequence[Any], *, needs_id: bool) -> Job:
         if len(sent) > _READ_AT_ONCE:
             return await asyncio.to_thread(self.read, sent, needs_id=needs_id)
         return self.read(sent, needs_id=needs_id)
 
-    async def _with_snapshots(self, job: Job) -> Job:
-        if not (missing := job.missing_snapshots):
-            return job
-        version, database = job.serving.model.version, self._live.database
-        found = await asyncio.to_thread(conditions.published, database, version, missing)
-        # The newest snapshot is always published. Only an order from the past needs another.
-        if unpublished := sorted(missing - found.keys()):
-            found |= await self._snapshot_worker.run(conditions.take, version, unpublished)
-        fetched = job.installation.snapshots.add(version, found)
-        return replace(job, snapshots=job.snapshots | fetched)
+    async def _decide(self, job: Job) -> list[Answer]:
+        while True:
+            answers = await self._stored.submit(await self._with_conditions(job), len(job.sent))
+            if answers is not None:
+                break
+            job = await self._read_without_blocking(job.sent, needs_id=job.needs_id)
+        if any(type(order) is not Order for order in job.read):
+            self._count_refusals(answers)
+        return answers
 
-    def _up_to_date(self, job: Job, installation: Installation) -> Job:
-        """The time zone or the watermark may have changed since the job was read."""
-        if job.installation is installation:
-            return job
-        again = self._read(job.serving, installation, job.sent, job.needs_id)
-        snapshots = job.snapshots | again.snapshots
-        missing = again.missing_snapshots - snapshots.keys()
-        loaded = conditions.load(installation, job.serving.model.version, missing)
-        return replace(again, snapshots=snapshots | loaded)
-
-    def _score(
-        self, jobs: list[Job], installation: Installation
-    ) -> list[ScoredOrder | LatecallError]:
-        """One result for each order that was sent, job after job."""
-        results: list[ScoredOrder | LatecallError] = []
-        current = (self._up_to_date(job, installation) for job in jobs)
-        for serving, same_model in groupby(current, lambda job: job.serving):
-            some = list(same_model)
-            orders = [order for job in some for order in job.valid]
-            snapshots = [snapshot for job in some for snapshot in job.conditions]
-            scored = serving.score(orders, snapshots, installation.policy.timezone)
-            results += _in_place_of_valid((each for job in some for each in job.read), scored)
-        return results
+    async def _with_conditions(self, job: Job) -> Job:
+        if job.lacking:
+            await self._backlog.complete(job)
+        return job
 
     def _score_only(self, jobs: list[Job]) -> list[list[Answer]]:
-        installation = self._live.latest
-        results = self._score(jobs, installation)
+        results = _score(jobs)
         scored = [each for each in results if type(each) is ScoredOrder]
-        return _by_job(jobs, _in_place_of_valid(results, deciding.dry_run(installation, scored)))
+        decisions = deciding.dry_run(self._live.latest, scored)
+        return list(_by_job(jobs, _in_place_of_valid(results, decisions)))
 
-    def _score_and_store(self, jobs: list[Job]) -> list[list[Answer]]:
-        installation = self._live.latest
+    def _score_and_store(self, jobs: list[Job]) -> list[list[Answer] | None]:
+        """None for a job that has to be read again, as the policy or its conditions have changed.
+
+        That is left to its caller, because every other order waits for this thread.
+        """
+        installation, scored_for = self._live.latest, None
         while True:
-            results = self._score(jobs, installation)
-            scored = [each for each in results if type(each) is ScoredOrder]
+            holds = [job.holds_under(installation) for job in jobs]
+            if holds != scored_for:
+                current, scored_for = list(compress(jobs, holds)), holds
+                results = _score(current)
             try:
-                stored = deciding.store(installation, scored)
+                stored = deciding.store(
+                    installation, [each for each in results if type(each) is ScoredOrder]
+                )
+                break
             except Outdated:
                 installation = self._live.refresh()
-            else:
-                sent = [one for job in jobs for one in job.sent]
-                found = _in_place_of_valid(results, stored)
-                return _by_job(jobs, retries.answer_known_orders(installation, sent, found))
+        sent = [one for job in current for one in job.sent]
+        found = _in_place_of_valid(results, stored)
+        answers = _by_job(current, retries.answer_known_orders(installation, sent, found))
+        return [next(answers) if job_holds else None for job_holds in holds]
 
     def _count_refusals(self, answers: list[Answer]) -> None:
         """Only names from the schema are kept, because any other might be a customer's details."""
@@ -224,6 +177,16 @@ class Checkout:
                 self._refused.update(at_fault & known or ["another field"])
 
 
+def _score(jobs: list[Job]) -> list[ScoredOrder | LatecallError]:
+    """One result for each order that was sent, job after job."""
+    results: list[ScoredOrder | LatecallError] = []
+    for (serving, zone), alike in Job.grouped(jobs):
+        valid = [each for job in alike for each in job.valid()]
+        scored = serving.score([order for order, _ in valid], [its for _, its in valid], zone)
+        results += _in_place_of_valid((each for job in alike for each in job.read), scored)
+    return results
+
+
 def _in_place_of_valid(
     inputs: Iterable[object], results: Iterable[Result]
 ) -> list[Result | LatecallError]:
@@ -232,6 +195,6 @@ def _in_place_of_valid(
     return [each if isinstance(each, LatecallError) else next(following) for each in inputs]
 
 
-def _by_job(jobs: list[Job], answers: Iterable[Answer]) -> list[list[Answer]]:
+def _by_job(jobs: list[Job], answers: Iterable[Answer]) -> Iterator[list[Answer]]:
     following: Iterator[Answer] = iter(answers)
-    return [list(islice(following, len(job.sent))) for job in jobs]
+    return (list(islice(following, len(job.sent))) for job in jobs)

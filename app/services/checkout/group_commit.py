@@ -16,7 +16,7 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 MOST_JOBS_WAITING = 512
-_MOST_ORDERS_WAITING = 20_000
+MOST_ORDERS_WAITING = 20_000
 # It takes this many turns of the event loop for an answer to be sent, and for the caller's next
 # request to become a job. Waiting for fewer makes the groups smaller, and checkout slower.
 _TURNS_TO_SUBMIT = 7
@@ -38,7 +38,7 @@ class GroupCommit(Generic[Job, Result]):
         Thread(target=self._run, name=name, daemon=True).start()
 
     def refuse_if_full(self) -> None:
-        if len(self._jobs) >= MOST_JOBS_WAITING or self._orders >= _MOST_ORDERS_WAITING:
+        if len(self._jobs) >= MOST_JOBS_WAITING or self._orders >= MOST_ORDERS_WAITING:
             raise overloaded()
 
     def submit(self, job: Job, orders: int) -> asyncio.Future[Result]:

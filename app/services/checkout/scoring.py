@@ -1,6 +1,6 @@
 """The steps from what checkout sent to a probability. They store nothing."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -48,14 +48,15 @@ class ServingModel:
                 orders.append(error.with_traceback(None))
         return orders
 
-    def snapshot_times(
-        self, orders: Sequence[Order], watermark: Instant | None
-    ) -> dict[Instant, Instant]:
-        """For each `ordered_at` that uses live conditions, the time of its snapshot."""
-        if not (plan := self.model.plan):
-            return {}
-        placed = {order.ordered_at for order in orders}
-        return {at: as_of for at in placed if (as_of := plan.as_of(at, watermark)) is not None}
+    def moments(
+        self, orders: Sequence[Order | LatecallError], watermark: Instant | None
+    ) -> list[Instant | None]:
+        """For each order that uses live conditions, the time of its snapshot."""
+        plan = self.model.plan
+        return [
+            plan.as_of(order.ordered_at, watermark) if plan and type(order) is Order else None
+            for order in orders
+        ]
 
     def score(
         self, orders: Sequence[Order], snapshots: Sequence[Snapshot | None], zone: str
@@ -74,10 +75,3 @@ class ServingModel:
         for n in np.flatnonzero(np.isnan(probabilities)):
             scored[n] = BadInput.at("body", "the model's pipeline cannot score these values")
         return scored
-
-
-def snapshot_of_each(
-    orders: Sequence[Order], times: Mapping[Instant, Instant], taken: Mapping[Instant, Snapshot]
-) -> list[Snapshot | None]:
-    """`times` is from `snapshot_times`, and `taken` has the snapshot of each of its values."""
-    return [taken[as_of] if (as_of := times.get(order.ordered_at)) else None for order in orders]

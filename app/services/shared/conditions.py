@@ -10,43 +10,32 @@ from numpy.typing import ArrayLike, NDArray
 from app.domain.period import Period
 from app.domain.times import Instant
 from app.ml.data.history import History
+from app.ml.features.snapshot import Snapshot
 from app.services.shared import stored
 from app.services.shared.installation import Installation
 from app.services.shared.snapshot_cache import Snapshots
 from app.store import events, snapshots
-from app.store.engine.database import Database
 
 if TYPE_CHECKING:
     from app.ml.registry.model import Model
 
 
-def take(
-    installation: Installation, version: str, times: Sequence[Instant]
-) -> dict[Instant, bytes]:
-    """New snapshots at these times, from the stored orders."""
-    model = installation.models.load(version)
-    theirs = None
-    if model.scorer.event_names:
-        with installation.database.read() as connection:
-            theirs = pl.concat(events.during(connection, each) for each in _lookbacks(model, times))
-    taken = model.scorer.snapshots(_past(installation, model, times), times, theirs)
-    return {at: snapshot.to_bytes() for at, snapshot in zip(times, taken, strict=True)}
-
-
-def published(database: Database, version: str, times: Iterable[Instant]) -> dict[Instant, bytes]:
-    """Those of these snapshots that are in the database."""
-    with database.read() as connection:
-        return {at: found for at in times if (found := snapshots.get(connection, version, at))}
+def published(installation: Installation, version: str, times: Iterable[Instant]) -> Snapshots:
+    """Those of these snapshots that are in the database. They are then kept in memory."""
+    with installation.database.read() as connection:
+        saved = {at: snapshots.get(connection, version, at) for at in times}
+    found = {at: Snapshot.from_bytes(data) for at, data in saved.items() if data}
+    return installation.snapshots.add(version, found)
 
 
 def load(installation: Installation, version: str, times: Collection[Instant]) -> Snapshots:
     """From memory, or else from the database, or else newly taken."""
     found = installation.snapshots.get(version, times)
     if missing := set(times) - found.keys():
-        loaded = published(installation.database, version, missing)
-        if unpublished := sorted(missing - loaded.keys()):
-            loaded |= take(installation, version, unpublished)
-        found |= installation.snapshots.add(version, loaded)
+        found |= published(installation, version, missing)
+    if missing := set(times) - found.keys():
+        taken = _take(installation, installation.models.load(version), sorted(missing))
+        found |= installation.snapshots.add(version, taken)
     return found
 
 
@@ -54,9 +43,10 @@ def publish(installation: Installation, model: "Model", watermark: Instant) -> N
     """Store the snapshot that new orders will need, before any process sees the watermark."""
     if not model.plan or (as_of := model.plan.as_of(watermark, watermark)) is None:
         return
-    if published(installation.database, model.version, [as_of]):
-        return
-    taken = take(installation, model.version, [as_of])[as_of]
+    with installation.database.read() as connection:
+        if snapshots.get(connection, model.version, as_of):
+            return
+    taken = _take(installation, model, [as_of])[as_of].to_bytes()
     with installation.database.write() as connection:
         snapshots.add(connection, model.version, as_of, model.plan.step, taken)
 
@@ -70,21 +60,30 @@ def score_in_bulk(
         return np.empty(0)
     if not model.plan:
         return model.scorer.score_frame(frame, frame.clear(), None)
-    past = _past(installation, model, frame["ordered_at"].to_numpy(), leeway=model.plan.patience)
+    periods = _lookbacks(model, frame["ordered_at"].to_numpy(), leeway=model.plan.patience)
+    known = past(installation, model, periods)
     if orders.has_durations and orders.watermark and not orders.from_database:
-        elsewhere = past.join(frame.select("order_id"), on="order_id", how="anti")
-        past = pl.concat([elsewhere, frame.select(past.columns)]).sort("ordered_at")
+        elsewhere = known.join(frame.select("order_id"), on="order_id", how="anti")
+        known = pl.concat([elsewhere, frame.select(known.columns)]).sort("ordered_at")
         watermark = max(watermark or 0, orders.watermark)
-    return model.scorer.score_frame(frame, past, watermark)
+    return model.scorer.score_frame(frame, known, watermark)
 
 
-def _past(
-    installation: Installation, model: "Model", moments: ArrayLike, *, leeway: int = 0
-) -> pl.DataFrame:
+def past(installation: Installation, model: "Model", periods: Iterable[Period]) -> pl.DataFrame:
+    """The stored orders of these periods, with the fields that the model's conditions need."""
     assert model.plan
     fields = [field for field in model.fields if field.name in model.plan.fields]
-    periods = _lookbacks(model, moments, leeway)
     return pl.concat(stored.past(installation, period, fields) for period in periods)
+
+
+def _take(installation: Installation, model: "Model", times: Sequence[Instant]) -> Snapshots:
+    """New snapshots at these times, from the stored orders."""
+    periods, theirs = _lookbacks(model, times), None
+    if model.scorer.event_names:
+        with installation.database.read() as connection:
+            theirs = pl.concat(events.during(connection, period) for period in periods)
+    taken = model.scorer.snapshots(past(installation, model, periods), times, theirs)
+    return dict(zip(times, taken, strict=True))
 
 
 def _lookbacks(model: "Model", moments: ArrayLike, leeway: int = 0) -> list[Period]:

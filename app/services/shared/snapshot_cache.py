@@ -1,7 +1,7 @@
 """The snapshots of live conditions that a process keeps in memory."""
 
 from collections import OrderedDict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from threading import Lock
 from typing import TypeAlias
 
@@ -24,8 +24,7 @@ class SnapshotCache:
     def get(self, version: str, times: Iterable[Instant]) -> Snapshots:
         return {at: found for at in times if (found := self._cache.get((version, at)))}
 
-    def add(self, version: str, taken: Mapping[Instant, bytes]) -> Snapshots:
-        snapshots = {at: Snapshot.from_bytes(data) for at, data in taken.items()}
+    def add(self, version: str, snapshots: Snapshots) -> Snapshots:
         with self._changing:
             for at, snapshot in snapshots.items():
                 if self._cache.setdefault((version, at), snapshot) is snapshot:

@@ -6,10 +6,10 @@ import multiprocessing
 import os
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from multiprocessing.context import SpawnContext, SpawnProcess
 from pathlib import Path
@@ -60,13 +60,18 @@ class Workers:
         *args: Arguments.args,
         **kwargs: Arguments.kwargs,
     ) -> Result:
-        try:
+        with _refusing_if_stopped():
             return await asyncio.wrap_future(self.submit(use_case, *args, **kwargs))
-        except (BrokenProcessPool, MemoryError):
-            raise Overloaded(
-                "The process doing this work was stopped, perhaps for lack of memory. Try again, "
-                "or send less at a time."
-            ) from None
+
+    def wait_for(
+        self,
+        use_case: Callable[Concatenate[Installation, Arguments], Result],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Result:
+        """Like `run`, for a thread that has no event loop."""
+        with _refusing_if_stopped():
+            return self.submit(use_case, *args, **kwargs).result()
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
@@ -80,6 +85,17 @@ def start_alone(settings: Settings, use_case: Callable[..., None], *args: Any) -
     process = _Worker(target=_run_alone, args=(settings, use_case, args), daemon=True)
     process.start()
     Thread(target=process.join, daemon=True).start()
+
+
+@contextmanager
+def _refusing_if_stopped() -> Iterator[None]:
+    try:
+        yield
+    except (BrokenProcessPool, MemoryError):
+        raise Overloaded(
+            "The process doing this work was stopped, perhaps for lack of memory. Try again, or "
+            "send less at a time."
+        ) from None
 
 
 class _Worker(SpawnProcess):

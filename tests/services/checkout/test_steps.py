@@ -1,30 +1,11 @@
 """Checkout in this process, where a test can act between two of its steps."""
 
-import asyncio
-
 import pytest
 
 from app.domain import times
 from app.services.admin import policy
 from app.services.calls import alerts
-from app.services.checkout.checkout import Checkout
-from app.services.shared.workers import Workers
 from tests.support.orders import ZONE, risky, safe
-
-
-@pytest.fixture
-def checkout(business, model_folder):
-    business.adopt(model_folder).live.refresh()
-    checkout = Checkout(business.live, Workers(business.installation.settings, processes=1))
-    checkout.follow_active_model()
-    return checkout
-
-
-@pytest.fixture
-def run():
-    """One event loop for the whole test, as a server has."""
-    with asyncio.Runner() as runner:
-        yield runner.run
 
 
 def local(minutes):
