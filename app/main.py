@@ -11,10 +11,10 @@ from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp
 
 from app.api import logs, problems
-from app.api.express import Express
 from app.api.guards import BodyGuard
 from app.api.openapi import describe
 from app.api.routes import alerts, evaluate, events, health, operations, orders, predict, webhooks
+from app.api.server.lane import Lane
 from app.bootstrap import Runtime
 from app.console import mounting
 from app.settings import Settings
@@ -23,12 +23,12 @@ from app.settings import Settings
 def create_app(settings: Settings | None = None) -> ASGIApp:
     logs.configure()
     runtime = Runtime(settings or Settings())
-    return Express(logs.Observed(BodyGuard(create_api(runtime))), runtime)
+    return logs.Observed(BodyGuard(create_api(runtime)))
 
 
 def create_api(runtime: Runtime) -> FastAPI:
     @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Lane]]:
         runtime.start()
         # Objects made at start-up are never freed. Scanning them would stall checkout for 50 ms.
         gc.collect()
@@ -37,7 +37,7 @@ def create_api(runtime: Runtime) -> FastAPI:
         gc.set_threshold(2000)
         # A busy thread lets the event loop in after 1 ms, not 5.
         sys.setswitchinterval(0.001)
-        yield
+        yield {"lane": Lane(runtime)}
         runtime.stop()
 
     api = FastAPIOffline(

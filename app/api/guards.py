@@ -21,10 +21,6 @@ def allow(request: Request, most_bytes: int) -> None:
     request.scope["most_bytes"] = most_bytes
 
 
-def seconds_allowed(body_bytes: int) -> float:
-    return GRACE_SECONDS + body_bytes / _SLOWEST_BYTES_A_SECOND
-
-
 class BodyGuard:
     """Large bodies of one kind may together take up three times the limit on one."""
 
@@ -45,7 +41,7 @@ class BodyGuard:
                 return await receive()
             limit = scope["most_bytes"]
             _refuse_past(limit, declared)
-            allowed = started + seconds_allowed(received)
+            allowed = started + GRACE_SECONDS + received / _SLOWEST_BYTES_A_SECOND
             try:
                 async with asyncio.timeout(min(allowed - time.monotonic(), GRACE_SECONDS)):
                     message = await receive()

@@ -19,7 +19,7 @@ _SERVER: dict[str, Any] = {
     "access_log": False,
     "server_header": False,
     "proxy_headers": False,
-    "http": "app.api.server.connections:GuardedConnection",
+    "http": "app.api.server.express:ExpressConnection",
     "ws": "none",
     "lifespan": "on",
     # Longer than a load balancer's, which would otherwise reuse a connection as it closes.

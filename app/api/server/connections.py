@@ -89,13 +89,19 @@ class GuardedConnection(HttpToolsProtocol):
         self._next_check = self.loop.call_later(GRACE_SECONDS, self._check, was_stalled, self.cycle)
 
     def _check(self, was_stalled: bool, cycle: RequestResponseCycle | None) -> None:
+        is_stalled = self._is_stalled()
+        if is_stalled and was_stalled and self.cycle is cycle:
+            self._cut_off()
+        else:
+            self._check_later(was_stalled=is_stalled)
+
+    def _is_stalled(self) -> bool:
         """A connection is stalled while it is neither idle nor waiting for an answer.
 
         It is then in the middle of a head, or of a body that was already refused.
         """
         is_answered = self.cycle is None or self.cycle.response_complete
-        is_stalled = is_answered and self.timeout_keep_alive_task is None
-        if is_stalled and was_stalled and self.cycle is cycle:
-            self.transport.abort()
-        else:
-            self._check_later(was_stalled=is_stalled)
+        return is_answered and self.timeout_keep_alive_task is None
+
+    def _cut_off(self) -> None:
+        self.transport.abort()

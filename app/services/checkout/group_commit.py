@@ -19,7 +19,7 @@ MOST_JOBS_WAITING = 512
 MOST_ORDERS_WAITING = 20_000
 # It takes this many turns of the event loop for an answer to be sent, and for the caller's next
 # request to become a job. Waiting for fewer makes the groups smaller, and checkout slower.
-_TURNS_TO_SUBMIT = 7
+_TURNS_TO_SUBMIT = 3
 _ENOUGH_ORDERS = 128
 
 
