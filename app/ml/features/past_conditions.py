@@ -6,7 +6,7 @@ all its moments together. Any other value has few orders, and is worked out from
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -153,7 +153,7 @@ class PastConditions:
                 pasts.append(_set_apart(block.past, block.orders_with(wanted[rare]), number))
         if (some := np.flatnonzero(is_rare.any(axis=1))).size:
             apart = hashes[some] + numbers[some, None].astype(np.uint64)
-            found = conditions.at(_joined(pasts), as_of[some], apart)
+            found = conditions.at(_array_by_array(np.concatenate, pasts), as_of[some], apart)
             rows[is_rare] = found.reshape(*apart.shape, CONDITIONS)[is_rare[some]]
         return OwnConditions.of(known, hashes, rows), whole
 
@@ -182,7 +182,7 @@ def _table(conditions: Conditions, past: Past, moments: Ints, values: Hashes, ke
     for key in np.unique(keys):
         places[keys == key] = np.arange(np.count_nonzero(keys == key))
     # The values are dealt out to as few imaginary orders as can hold them all.
-    orders = np.zeros((places.max(initial=0) + 1, past.hashes.shape[1]), np.uint64)
+    orders = np.zeros((places.max() + 1, past.hashes.shape[1]), np.uint64)
     orders[places, keys] = values
     found = conditions.at(past, moments.repeat(len(orders)), np.tile(orders, (len(moments), 1)))
     return found.reshape(len(moments), *orders.shape, CONDITIONS)[:, places, keys]
@@ -190,14 +190,16 @@ def _table(conditions: Conditions, past: Past, moments: Ints, values: Hashes, ke
 
 def _set_apart(past: Past, orders: Ints, block: int) -> Past:
     """Neighbouring blocks share orders. With other hashes in each block, none counts twice."""
-    return Past(past.timeline[orders], past.hashes[orders] + np.uint64(block), past.effects[orders])
+    some: Past = _array_by_array(lambda arrays: arrays[0][orders], [past])
+    return replace(some, hashes=some.hashes + np.uint64(block))
 
 
-def _joined(parts: Sequence[Any]) -> Any:
-    """Dataclasses of arrays, end to end."""
+def _array_by_array(combine: Callable[[Any], Any], parts: Sequence[Any]) -> Any:
+    """From dataclasses of arrays, one in which each array combines the matching arrays of all."""
     if not is_dataclass(first := parts[0]):
-        return np.concatenate(parts)
-    return type(first)(*(_joined([getattr(p, f.name) for p in parts]) for f in fields(first)))
+        return combine(parts)
+    matching = ([getattr(part, each.name) for part in parts] for each in fields(first))
+    return type(first)(*(_array_by_array(combine, arrays) for arrays in matching))  # type: ignore[misc]
 
 
 def _arrays(whole: Any) -> list[Any]:

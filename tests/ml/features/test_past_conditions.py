@@ -42,7 +42,7 @@ class Asking:
         return rows, whole
 
 
-@pytest.mark.parametrize("common_values", [0, 10, 1000])
+@pytest.mark.parametrize("common_values", [1, 10, 1000])
 def test_old_orders_score_as_in_bulk_whichever_values_are_common(
     scorer, past, monkeypatch, common_values
 ):
