@@ -6,7 +6,7 @@ Neither database can tell which index suits a search, so each query leaves it on
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
-from sqlalchemy import ColumnElement, Connection, Select, Text, select, tuple_, union_all
+from sqlalchemy import ColumnElement, Connection, Select, Text, func, select, tuple_, union_all
 
 from app.domain.alerts import IN_QUEUE, Alert, Status
 from app.domain.period import Period
@@ -25,8 +25,7 @@ _Query: TypeAlias = Select[*tuple[Any, ...]]
 _Condition: TypeAlias = ColumnElement[bool]
 
 # A broad filter fills its page soonest from the alerts that come next in the sort's own order.
-# An agent's alerts are thinly spread, and costly to sort whole, so it pays to look further.
-_LOOK_AHEAD = {"ordered_at": 1000, "updated_at": 1000, "agent": 5000}
+_LOOK_AHEAD = {"ordered_at": 1000, "updated_at": 1000}
 
 
 class Listed(NamedTuple):
@@ -84,6 +83,9 @@ def page(
     order = _ORDERS[sort]
     if sort == "updated_at" and search.updated_since is not None:
         after = after or (search.updated_since, 0)
+    if sort == "promised_at" and not search.period.is_everything:
+        # No promise comes before its order.
+        after = after or (search.period.start, 0)
 
     def sorted_from(*conditions: _Condition) -> list[Listed]:
         return _listed(connection, order, order.unindexed().first(limit, after, *conditions))
@@ -91,12 +93,25 @@ def page(
     if search == Search(search.status):
         return _listed(connection, order, _in_order(order, search.status, after, limit))
     narrowest, *_ = _filters(search)
+    if narrowest == "agent":
+        # An agent's alerts have an index in the order of each sort.
+        theirs = _filters(search, indexed=narrowest).values()
+        return _listed(connection, order, order.first(limit, after, *theirs))
     if further := _LOOK_AHEAD.get(narrowest):
+        if narrowest == "ordered_at" and after is None and not order.indexed_by_status:
+            after = _before_period(connection, order, search.period)
         ahead = _in_order(order, search.status, after, limit + further).subquery()
         found = sorted_from(alerts.c.id.in_(select(ahead.c.id)), *_filters(search).values())
         if len(found) == limit:
             return found
     return sorted_from(*_filters(search, indexed=narrowest).values())
+
+
+def _before_period(connection: Connection, order: _Order, period: Period) -> Position:
+    """Where a period's alerts start in this order. Finding it is quicker than sorting them."""
+    edge = (func.max if order.descending else func.min)(_unindexed(order.key))
+    key = connection.scalar(select(edge).where(within(alerts.c.ordered_at, period))) or 0
+    return (key + 1, 0) if order.descending else (key, 0)
 
 
 def _in_order(order: _Order, status: Status | None, after: Position | None, limit: int) -> _Query:

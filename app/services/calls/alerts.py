@@ -115,12 +115,13 @@ def in_full(installation: Installation, alert: Alert) -> AlertInFull:
     with installation.database.read() as connection:
         row = orders.find(connection, alert.order_id)
         customer = Customer.of(connection, installation.policy, alert)
-    order = orders.look_up(installation, alert.order_id)
+    named = labels.current(installation)
+    order = orders.described(installation, row, alert, named)
     shared = ("contact", "order", "history", "events", "outlook", "final_decision", "script")
     return AlertInFull(
         **alerts.named(alert),
         **{name: getattr(order, name) for name in shared},
-        reasons=explaining.reasons(installation, row, alert, labels.current(installation)),
+        reasons=explaining.reasons(installation, row, alert, named),
         related=[each.order_id for each in customer.related],
     )
 

@@ -129,7 +129,7 @@ def case_of(installation: Installation, order_id: str, seat: Seat) -> Case:
     with installation.database.read() as connection:
         row, alert = orders.find(connection, order_id), alerts.of_order(connection, order_id)
         customer = Customer.of(connection, policy, alert) if alert else None
-    order = orders.look_up(installation, order_id)
+    order = orders.described(installation, row, alert, named)
     related = customer.related if customer else []
     held = customer.held_against(seat, now) if customer else None
     return Case(

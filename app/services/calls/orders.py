@@ -8,8 +8,10 @@ from pydantic import BaseModel, Field, StrictBool
 from sqlalchemy import Connection
 
 from app.domain import script, times
+from app.domain.alerts import Alert
 from app.domain.calls import AlertEvent
 from app.domain.contacts import contact_details, customer_detail
+from app.domain.labels import Labels
 from app.domain.outcomes import Outcome
 from app.domain.outlook import Outlook
 from app.domain.phones import country_of, phones_of
@@ -70,17 +72,22 @@ class StoredOrder(BaseModel):
 def look_up(installation: Installation, order_id: str) -> StoredOrder:
     with installation.database.read() as connection:
         row, alert = find(connection, order_id), alerts.of_order(connection, order_id)
-        history = alerts.history(connection, order_id)
+    return described(installation, row, alert, labels.current(installation))
+
+
+def described(
+    installation: Installation, row: Any, alert: Alert | None, named: Labels
+) -> StoredOrder:
+    with installation.database.read() as connection:
+        history = alerts.history(connection, row.order_id)
     if alert:
         earlier = sum(event.at < alert.created_at for event in history)
         history.insert(earlier, AlertEvent(alert.created_at, "created"))
     progress, is_alerted = progress_of(installation, row), bool(alert and alert.is_live)
-    lines = explaining.to_say(
-        installation, row, progress, labels.current(installation), alerted=is_alerted
-    )
+    lines = explaining.to_say(installation, row, progress, named, alerted=is_alerted)
     outcome = OrderOutcome(delivered_at=row.delivered_at, cancelled_at=row.cancelled_at)
     return StoredOrder(
-        order_id=order_id,
+        order_id=row.order_id,
         ordered_at=row.ordered_at,
         promised_at=row.moved_promise or row.promised_at,
         first_promised_at=row.promised_at,

@@ -5,6 +5,7 @@ from sqlalchemy import (
     Index,
     Integer,
     MetaData,
+    TextClause,
     text,
 )
 
@@ -14,5 +15,5 @@ metadata = MetaData()
 Serial = BigInteger().with_variant(Integer(), "sqlite")
 
 
-def partial_index(name: str, *columns: str, where: str) -> Index:
+def partial_index(name: str, *columns: str | TextClause, where: str) -> Index:
     return Index(name, *columns, sqlite_where=text(where), postgresql_where=text(where))

@@ -20,6 +20,7 @@ from app.store.tables.base import Serial, metadata, partial_index
 # An alert with no promise comes last. A query uses the index only if it has this very expression.
 DEADLINE = f"coalesce(promised_at, {2**62})"
 EXPIRED = "closed_reason = 'expired'"
+_HAS_AGENT = "agent IS NOT NULL"
 
 alerts = Table(
     "alerts",
@@ -51,13 +52,17 @@ alerts = Table(
     CheckConstraint(
         "(status = 'claimed') = (lease_expires_at IS NOT NULL)", name="claimed_means_leased"
     ),
-    Index("alerts_by_time", "ordered_at", "id"),
+    # With these sort keys, so that a period's alerts are sorted without reading the table.
+    Index("alerts_by_time", "ordered_at", "id", "updated_at", "expected_saving"),
     Index("alerts_by_change", "updated_at", "id"),
     # Status first: checkout and the queue then touch only the small part that is open.
     Index("alerts_by_saving", "status", "expected_saving", "id"),
     Index("alerts_by_promise", "status", text(DEADLINE), "id"),
     partial_index("alerts_by_lease", "lease_expires_at", where="lease_expires_at IS NOT NULL"),
-    partial_index("alerts_by_agent", "agent", "id", where="agent IS NOT NULL"),
+    partial_index("alerts_by_agent", "agent", "id", where=_HAS_AGENT),
+    partial_index("alerts_by_agent_change", "agent", "updated_at", "id", where=_HAS_AGENT),
+    partial_index("alerts_by_agent_saving", "agent", "expected_saving", "id", where=_HAS_AGENT),
+    partial_index("alerts_by_agent_promise", "agent", text(DEADLINE), "id", where=_HAS_AGENT),
     partial_index("alerts_by_wrap_up", "wrap_up_until", where="wrap_up_until IS NOT NULL"),
     partial_index("alerts_by_call_back", "call_back_at", where="call_back_at IS NOT NULL"),
     partial_index("alerts_expired", "promised_at", where=EXPIRED),

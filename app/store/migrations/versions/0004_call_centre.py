@@ -47,13 +47,23 @@ def _alerts() -> None:
         "UPDATE alerts SET reached_at = (SELECT min(at) FROM alert_events "
         "WHERE order_id = alerts.order_id AND action = 'reached') WHERE result = 'reached'"
     )
-    for name, column_name, condition in (
+    op.drop_index("alerts_by_time", "alerts")
+    op.create_index(
+        "alerts_by_time", "alerts", ["ordered_at", "id", "updated_at", "expected_saving"]
+    )
+    for name, columns, condition in (
         ("alerts_by_wrap_up", "wrap_up_until", "wrap_up_until IS NOT NULL"),
         ("alerts_by_call_back", "call_back_at", "call_back_at IS NOT NULL"),
         ("alerts_expired", "promised_at", "closed_reason = 'expired'"),
+        ("alerts_by_agent_change", "agent, updated_at, id", "agent IS NOT NULL"),
+        ("alerts_by_agent_saving", "agent, expected_saving, id", "agent IS NOT NULL"),
+        (
+            "alerts_by_agent_promise",
+            f"agent, coalesce(promised_at, {2**62}), id",
+            "agent IS NOT NULL",
+        ),
     ):
-        where = sa.text(condition)
-        op.create_index(name, "alerts", [column_name], sqlite_where=where, postgresql_where=where)
+        op.execute(f"CREATE INDEX {name} ON alerts ({columns}) WHERE {condition}")
 
 
 def _phones() -> None:
