@@ -132,7 +132,10 @@ class Alert:
         self._count(call, now, shared=shared)
         self._let_go()
         if self.is_live or ((call.rang_in or call.call_back_at) and self.can_be_called_back):
-            self._move_on(seat, call, policy, now)
+            # Only the alert's own call, answered or dismissed, ends a call-back before its time.
+            is_aside = shared or call.rang_in or call.result == "no_answer"
+            owed = self.call_back_at if is_aside and (self.call_back_at or 0) > now else None
+            self._move_on(seat, call.result, call.call_back_at or owed, policy, now)
         return AlertEvent(now, call.result, seat.agent, call.note, call.call_back_at)
 
     @property
@@ -238,15 +241,15 @@ class Alert:
         if call.result == "reached":
             self.reached_at = self.reached_at or now
 
-    def _move_on(self, seat: Seat, call: Call, policy: Policy, now: Instant) -> None:
+    def _move_on(
+        self, seat: Seat, result: Result, call_back_at: Instant | None, policy: Policy, now: Instant
+    ) -> None:
         self._reopen()
-        if call.call_back_at:
-            self.retry_at = self.call_back_at = call.call_back_at
-        elif call.result != "no_answer":
+        if call_back_at:
+            self.retry_at = self.call_back_at = call_back_at
+        elif result != "no_answer":
             self.status, self.agent = "resolved", seat.agent
             self.retry_at = self.call_back_at = None
-        elif self.call_back_at and self.call_back_at > now:
-            self.retry_at = self.call_back_at
         elif self.unanswered < policy.max_attempts:
             self.retry_at = now + round(policy.retry_minutes * MINUTE)
         else:

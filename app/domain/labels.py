@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from app.domain.text import field_name
+
 _UNIT = re.compile(r" (km|kg|mm|cm|g|m|h|min|vnd|usd|pct)$", re.IGNORECASE)
 _WORD_IN_CAMEL_CASE = re.compile(r"(?<=[a-z])[A-Z](?=[a-z])")
 
@@ -29,7 +31,7 @@ class Labels:
         return self.of("event", name)
 
     def of(self, kind: str, name: str) -> str:
-        return self.chosen.get((kind, name)) or self.default(name)
+        return self.chosen.get((kind, field_name(name))) or self.default(name)
 
     def default(self, name: str) -> str:
         return self.headers.get(name) or from_header(name)

@@ -42,7 +42,7 @@ SENTENCES = {
 JOINER = " / "
 """Between the fields of a combination, and between their values."""
 
-# A value that tells an agent nothing: a hash, a long number or a time.
+# A value that tells an agent nothing: a hash, a long number, a time, or no value at all.
 _OPAQUE = re.compile(r"(?=.*\d)\S{12,}|\d{7,}|\?")
 _ID_SUFFIX = re.compile(r" id$", re.IGNORECASE)
 
@@ -61,10 +61,11 @@ class Reason(BaseModel, frozen=True):
         if "field" not in self.values:
             return self
         code, values = self.code, dict(self.values)
-        labels = [label(name) for name in values["field"].split(JOINER)]
+        names = values["field"].split(JOINER)
+        labels = [label(name) for name in names]
         if "value" in values and code != "field_number":
             parts = [as_sent.get(part, part) for part in values["value"].split(JOINER)]
             values["value"] = JOINER.join(parts)
-            if any(map(_OPAQUE.fullmatch, parts)):
+            if "weekday" in names or any(map(_OPAQUE.fullmatch, parts)):
                 code, labels = f"{code}_same", [_ID_SUFFIX.sub("", each) for each in labels]
         return type(self)(code=code, values=values | {"field": JOINER.join(labels)})

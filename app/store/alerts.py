@@ -161,7 +161,11 @@ def priced_under(connection: Connection) -> int:
 
 
 def queue_depth(connection: Connection) -> dict[Status, tuple[int, Instant]]:
-    """For each status in the queue: how many alerts, and when the oldest was created."""
-    query = select(alerts.c.status, func.count(), func.min(alerts.c.created_at)).where(_IN_QUEUE)
+    """For each status in the queue: how many alerts, and since when the oldest has been due.
+
+    That is in the future if all of them are waiting for a call-back or another attempt.
+    """
+    due = func.coalesce(alerts.c.retry_at, alerts.c.created_at)
+    query = select(alerts.c.status, func.count(), func.min(due)).where(_IN_QUEUE)
     rows = connection.execute(query.group_by(alerts.c.status))
     return {status: (count, oldest) for status, count, oldest in rows}

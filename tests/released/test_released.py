@@ -48,6 +48,14 @@ def test_the_policy_orders_alerts_and_webhooks_come_back(api, expected):
     assert without_additions(answers, expected["answers"]) == expected["answers"]
 
 
+def test_phone_numbers_still_find_their_alerts_and_orders(api, expected):
+    alert = expected["answers"]["/alerts/open"]
+    phone = alert["contact"]["phone"]
+    listed = api.get("/alerts", params={"phone": phone}).json()["items"]
+    found = api.post("/orders/search", json={"query": phone}).json()["items"]
+    assert [each["order_id"] for each in (*listed, *found)] == [alert["order_id"]] * 2
+
+
 def test_a_retry_gets_the_decision_that_the_release_gave(api, expected):
     for decision in expected["decisions"]:
         answer = api.post("/predict", json=decision["order"]).json()

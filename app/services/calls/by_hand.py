@@ -76,8 +76,8 @@ def record_reached(
         if last and is_same and now - last.at < times.MINUTE:
             return
         is_over = row.decided_at is None or Outcome.of(row).ending
-        if is_over and not (alert and alert.is_overtaken(seat)):
-            # It is too late to warn anybody, so the call is only written down.
+        if (is_over and not (alert and alert.is_overtaken(seat))) or (policy.shadow and not alert):
+            # There is nothing to warn of, or there must be no alert. The call is only written down.
             alerts.add_events(
                 connection, [(row, AlertEvent(now, "reached", seat.agent, call.note))]
             )

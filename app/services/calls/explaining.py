@@ -43,9 +43,12 @@ def reasons(installation: Installation, row: Any, alert: Alert, labels: Labels) 
     with installation.database.read() as connection:
         features = alerts.features(connection, alert.order_id)
     found = _of_the_model(installation, row, features, labels)
+    if features:
+        return found
+    # What has happened since checkout may be why it alerted, and the model's reasons lack that.
     if _is_postponed(row):
         first = [Reason(code="postponed", values={})]
-    elif not features and not alert.by_hand and alert.late_probability > row.late_probability:
+    elif not alert.by_hand and alert.late_probability > row.late_probability:
         first = [Reason(code="still_open", values={"time": times.to_text(alert.created_at)})]
     else:
         return found

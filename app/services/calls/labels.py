@@ -6,7 +6,7 @@ import orjson
 from pydantic import BaseModel, Field
 
 from app.domain.labels import Labels, from_header
-from app.domain.text import Name
+from app.domain.text import Name, field_name
 from app.errors import LatecallError, TooLarge
 from app.ml.data.schema import CORE
 from app.ml.registry.manifest import Manifest
@@ -49,7 +49,8 @@ def listing(installation: Installation) -> AllLabels:
     with installation.database.read() as connection:
         recent = periods.latest(connection, _RECENT_ORDERS, ["fields"])["fields"]
         events = labels.recent_event_names(connection, _MOST_EVENT_NAMES)
-    fields = [name for sent in recent for name in orjson.loads(sent) if name not in CORE]
+    keys = dict.fromkeys(key for sent in recent for key in orjson.loads(sent))
+    fields = [field_name(key) for key in keys if key not in CORE]
     if manifest:
         fields = [*(field.name for field in manifest.fields), *fields]
         events += [column.name for column in manifest.columns if column.read_as == "event"]
@@ -63,8 +64,8 @@ def listing(installation: Installation) -> AllLabels:
 
 def change(installation: Installation, changes: LabelChanges) -> None:
     with installation.database.write() as connection:
-        labels.put(connection, "field", changes.fields)
-        labels.put(connection, "event", changes.events)
+        for kind, named in (("field", changes.fields), ("event", changes.events)):
+            labels.put(connection, kind, {field_name(name): new for name, new in named.items()})
         if len(labels.read(connection)) > MOST_LABELS:
             raise TooLarge(f"There may be at most {MOST_LABELS:,} labels. Set some to null.")
 

@@ -74,6 +74,8 @@ def apply(
     changes: list[Change] = [
         (each, each.resolve(seat, call, policy, now, shared=True)) for each in covered
     ]
+    for each in covered:
+        alert.wait_with(each, policy, now)
     changes += [(each, each.wait_with(alert, policy, now)) for each in related]
     changed = {alert.order_id, *(each.order_id for each, change in changes if change)}
     saved = orjson.dumps({order_id: before[order_id] for order_id in changed}).decode()

@@ -58,8 +58,9 @@ class _Stored(Collector):
             health = state.read(connection).health
         depths = {status: queue.get(status, (0, now))[0] for status in IN_QUEUE}
         yield _by("status", depths, "latecall_queue_depth", "Alerts in the queue")
-        age = (now - queue.get("open", (0, now))[1]) / times.SECOND
-        yield GaugeMetricFamily("latecall_queue_age_seconds", "Age of the oldest open alert", age)
+        opens = hours.next_shift(now).opens if (hours := current.policy.hours) else 0
+        age = max(now - max(queue.get("open", (0, now))[1], opens), 0) / times.SECOND
+        yield GaugeMetricFamily("latecall_queue_age_seconds", "Longest wait of a due call", age)
         behind = (now - due_since) / times.SECOND
         yield GaugeMetricFamily(
             "latecall_watcher_lag_seconds", "Age of the oldest due look", behind

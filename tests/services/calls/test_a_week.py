@@ -68,7 +68,7 @@ class Week:
     def hang_up(self, now, agent, order_id):
         customer, agreed = self.on_the_line.pop(agent), None
         result = "reached" if self.luck.random() < ANSWER_RATE else "no_answer"
-        if result == "reached" or self.call_backs.get(customer, 0) <= now:
+        if self.call_backs.get(customer, 0) <= now:
             self.call_backs.pop(customer, None)
         if result == "reached" and self.luck.random() < 0.3:
             self.call_backs[customer] = now + self.luck.randint(20, 900) * MINUTE

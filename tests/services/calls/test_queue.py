@@ -7,7 +7,7 @@ from app.domain.calls import Seat
 from app.domain.hours import WEEKDAYS
 from app.domain.period import Period
 from app.errors import BadInput, Conflict
-from app.services.calls import by_hand, desk, erasing, orders, queue, results, upkeep
+from app.services.calls import alerts, by_hand, desk, erasing, orders, queue, results, upkeep
 from app.store import periods
 
 LAN, MAI = "0901234567", "0907654321"
@@ -61,6 +61,18 @@ def test_a_customer_who_was_reached_stays_warned_when_the_call_back_is_missed(ce
     centre.wait(30)
     centre.record(order_id, "no_answer")
     assert calls_made(centre).rows() == [(order_id, 2, "reached")]
+
+
+def test_a_call_back_is_still_owed_after_other_calls_with_the_customer(centre):
+    agreed = centre.place(phone=LAN)
+    centre.record(agreed, "reached", retry_at="15:00")
+    centre.record(centre.place(phone=LAN), "reached", with_related=True)
+    by_hand.record_reached(centre.installation, agreed, Seat("b"))
+    centre.record(agreed, "no_answer")
+    centre.wait(299)
+    assert centre.next() is None
+    centre.wait(1)
+    assert centre.next() == agreed
 
 
 def test_a_call_back_that_could_not_be_kept_is_refused(centre):
@@ -210,7 +222,9 @@ def test_the_watcher_respects_what_an_agent_did_first(centre, act, status):
     order_id = centre.place(0.02)
     act(centre.installation, order_id, A)
     centre.amend(order_id, promised_at="2027-03-02")
-    assert orders.look_up(centre.installation, order_id).final_decision.alert
+    found = alerts.look_up(centre.installation, order_id)
+    assert found.final_decision.alert
+    assert [reason.code for reason in found.reasons] == ["postponed"]
     assert (centre.alert(order_id).status, centre.alert(order_id).late_probability) == (status, 1)
 
 

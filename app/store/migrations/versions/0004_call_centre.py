@@ -74,13 +74,7 @@ def _phones() -> None:
         sa.Column("order_id", sa.Text, primary_key=True),
         sqlite_with_rowid=False,
     )
-    new = op.create_table(
-        "new_phones",
-        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), primary_key=True),
-        sa.Column("tail", sa.Integer, nullable=False),
-        sa.Column("ordered_at", sa.BigInteger, nullable=False),
-        sa.Column("order_id", sa.Text, nullable=False),
-    )
+    new = _create_new_phones()
     connection, last = op.get_bind(), 0
     some = sa.text(
         "SELECT id, ordered_at, order_id, contact FROM orders WHERE id > :last "
@@ -98,5 +92,17 @@ def _phones() -> None:
     op.execute(
         "INSERT INTO phones SELECT tail, ordered_at, order_id FROM new_phones ORDER BY 1, 2, 3"
     )
-    op.execute("DELETE FROM new_phones")
+    # A search reads this table whole, so it must not keep the space of deleted rows.
+    op.drop_table("new_phones")
+    _create_new_phones()
     op.create_index("phones_by_order", "phones", ["ordered_at", "order_id"])
+
+
+def _create_new_phones() -> sa.Table:
+    return op.create_table(
+        "new_phones",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), primary_key=True),
+        sa.Column("tail", sa.Integer, nullable=False),
+        sa.Column("ordered_at", sa.BigInteger, nullable=False),
+        sa.Column("order_id", sa.Text, nullable=False),
+    )
