@@ -9,12 +9,12 @@ from functools import lru_cache
 
 from app.domain.contacts import may_be_personal
 from app.domain.costs import PRICES
-from app.errors import LatecallError
+from app.errors import ModelRefused, NotFound
 from app.ml.data.schema import CORE
 from app.ml.reading.learnable import learnable
 from app.ml.reading.stored_json import StoredFields
-from app.ml.registry.folder import ModelFolder
 from app.services.shared.installation import Installation
+from app.services.shared.models import Models
 from app.store import periods
 
 _JUDGED_BY_ORDERS = 2000
@@ -37,13 +37,13 @@ def personal(installation: Installation, names: Iterable[str]) -> set[str]:
     return of_no_use(installation, filter(may_be_personal, names))
 
 
-def _fields_of(models: ModelFolder, version: str) -> frozenset[str]:
+def _fields_of(models: Models, version: str) -> frozenset[str]:
     try:
         return _read_fields(models, version)
-    except LatecallError:
+    except (ModelRefused, NotFound):
         return frozenset()
 
 
 @lru_cache(maxsize=1024)
-def _read_fields(models: ModelFolder, version: str) -> frozenset[str]:
+def _read_fields(models: Models, version: str) -> frozenset[str]:
     return frozenset(field.name for field in models.manifest(version).fields)
