@@ -47,7 +47,10 @@ def live(
         lived.place(spoil(orders, names) if spoil else orders)
         if feed:
             lived.post_outcomes(since, until)
-        yield (until - start) / HOUR, monitor.check(lived.installation)
+        health = monitor.check(lived.installation)
+        # A replayed history has no agents, so it is true that nobody works its alerts.
+        health.findings = [each for each in health.findings if each.code != "alerts_unworked"]
+        yield (until - start) / HOUR, health
 
 
 def detection(told: Story) -> Iterator[list[str]]:

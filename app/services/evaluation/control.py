@@ -30,7 +30,7 @@ def control_group(
     orders: pl.DataFrame, policies: Mapping[int, Policy], zone: str
 ) -> Control | None:
     """`orders` are stored decisions. It is None if none was made while there was a group."""
-    shares = {version: policy.control_share for version, policy in policies.items()}
+    shares = {version: float(policy.control_share) for version, policy in policies.items()}
     share = pl.col("checkout_policy_version").replace_strict(shares, return_dtype=pl.Float64)
     trial = orders.with_columns(share=share).filter(pl.col("share") > 0)
     if trial.is_empty():

@@ -3,6 +3,9 @@ import io
 import polars as pl
 import pytest
 
+from app.services.evaluation import readers
+from app.services.evaluation.schemas import EvaluateRequest
+from app.store.engine import bulk
 from tests.support.orders import at, past, risky, safe
 
 LABELS = {"y_true": [1, 1, 1, 1, 0, 0, 0, 0, 0, 0], "y_pred": [1, 1, 0, 0, 1, 0, 0, 0, 0, 0]}
@@ -139,3 +142,47 @@ def test_evaluating_on_the_training_orders_says_so(api, history_file):
     pl.read_parquet(history_file).head(500).write_parquet(file := io.BytesIO())
     [warning] = evaluate(api, file=file.getvalue())["warnings"]
     assert "500 of these are from its training period" in warning
+
+
+def test_a_files_own_prices_count_and_a_bad_one_is_named(sqlite_server):
+    file = "y_true,y_score,cost_fn,cost_fp\n1,0.01,70000,\n1,0.01,,\n0,0.9,,{}\n"
+    result = evaluate(sqlite_server.ops, file=file.format(500).encode())
+    assert result["cost"] == 70_000 + 50_000 + 500
+    refused = sqlite_server.ops.post("/evaluate", files={"file": file.format(-5).encode()})
+    assert (refused.status_code, "cost_fp" in refused.json()["detail"]) == (422, True)
+
+
+def test_an_export_that_is_scored_again_says_so(sqlite_server):
+    api = sqlite_server.ops
+    api.post("/predict", json=past(risky(), 5))
+    api.post("/outcomes", json={"outcomes": [], "complete_through": at(0)})
+    result = evaluate(api, file=api.get("/orders").content)
+    assert any("has scored these orders again" in warning for warning in result["warnings"])
+
+
+def test_score_gives_an_order_the_threshold_of_its_own_prices(business, model_folder):
+    orders = [risky(cost_fp=None), risky(cost_fp=1e12), safe(cost_fp=0), safe(cost_fp=None)]
+    pl.DataFrame(orders).write_csv(business.folder / "orders.csv")
+    business.adopt(model_folder).run("score", "orders.csv", "--out", "scored.csv")
+    alerts = pl.read_csv(business.folder / "scored.csv")["alert"]
+    assert alerts.to_list() == [True, False, True, False]
+
+
+def test_labels_for_a_few_orders_do_not_read_the_orders_between_them(shop, monkeypatch):
+    [first] = shop.place(0.9)
+    shop.place(*[0.9] * 50)
+    shop.wait(24)
+    [last] = shop.place(0.01)
+    rows_read, read = [], bulk.frame
+
+    def counting(connection, query):
+        rows_read.append((frame := read(connection, query)).height)
+        return frame
+
+    monkeypatch.setattr(bulk, "frame", counting)
+    request = EvaluateRequest(y_true=[1, 1], order_id=[first, last])
+    assert readers.read_request(shop.installation, request).frame["y_pred"].to_list() == [
+        True,
+        False,
+    ]
+    assert sum(rows_read) == 2
