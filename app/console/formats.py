@@ -7,8 +7,9 @@ from typing import Any
 
 from babel import Locale, dates, numbers
 
-from app.console import words
+from app.console import file_notes, words
 from app.console.language import LOCALES, N_, Language, translated, translations
+from app.console.questions import without_options
 from app.console.typed_numbers import as_typed
 from app.domain import health, notes, reasons, times
 from app.domain.health import Finding
@@ -123,10 +124,17 @@ class Formats:
         return self._gettext(health.SENTENCES[finding.code]).format(field=finding.field, **values)
 
     def note(self, note: Note) -> str:
+        if note.code == "of_the_file":
+            return self.file_note(note.message)
         return self._gettext(notes.SENTENCES[note.code]).format_map(self._local(note.values))
 
+    def file_note(self, note: str) -> str:
+        return file_notes.translated(without_options(note), self._gettext, self._figure)
+
     def duration(self, minutes: float) -> str:
-        return dates.format_timedelta(round(minutes * 60), threshold=2, locale=self._locale)
+        return dates.format_timedelta(
+            round(minutes * 60), threshold=2, format="short", locale=self._locale
+        )
 
     def typed(self, number: float | None) -> str:
         return "" if number is None else as_typed(number, self.language)

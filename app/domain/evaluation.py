@@ -155,7 +155,7 @@ class Rows:
 
     def at(self, thresholds: Sequence[float]) -> list[Row]:
         cuts = np.array(thresholds, np.float64)
-        columns = (cuts, *self.batch.alert_ranking.alerts_at(cuts), self.batch.cost_at(cuts))
+        columns = (cuts, *self.batch.at(cuts))
         return [self._row(*row) for row in zip(*(c.tolist() for c in columns), strict=True)]
 
     def _row(self, threshold: float | None, tp: int, fp: int, cost: float) -> Row:
@@ -180,10 +180,10 @@ def _compare_thresholds(
 ) -> dict[str, Any]:
     batch = rows.batch
     capacity = batch.orders if max_alerts is None else max_alerts
-    # The cuts go from the highest down, so that of two equal ones, that with fewer calls wins.
-    cuts = batch.alert_ranking.cuts()[::-1]
-    tp, fp = batch.alert_ranking.alerts_at(cuts)
-    cost = np.where(tp + fp <= capacity, batch.cost_at(cuts), np.inf)
+    rising = batch.alert_ranking.cuts()
+    # From the highest cut down, so that of two equal ones, that with fewer calls wins.
+    cuts, tp, fp, cost = (column[::-1] for column in (rising, *batch.at(rising)))
+    cost = np.where(tp + fp <= capacity, cost, np.inf)
     f1 = 2 * tp / np.maximum(tp + fp + batch.late, 1)
     *listed, optimum, best_f1 = rows.at([*candidates, cuts[cost.argmin()], cuts[f1.argmax()]])
     fitting = (row for row in listed if row.alerts <= capacity)

@@ -54,6 +54,9 @@ class Labelled:
     def cost_of_each(self, alerted: Bools | Floats) -> Floats:
         """`alerted` may also hold chances, which gives expected costs."""
         fp, fn, tp = (self.prices.get(name, float(getattr(self.costs, name))) for name in PRICES)
+        if not self.prices and alerted.dtype == np.bool_:
+            cell = 2 * self.y_true.astype(np.uint8) + alerted.astype(np.uint8)
+            return np.array([0, fp, fn, tp]).take(cell)
         return np.where(self.y_true, tp * alerted + fn * np.subtract(1.0, alerted), fp * alerted)
 
     def cost(self, alerted: Bools | Floats) -> float:
@@ -65,13 +68,13 @@ class Labelled:
     def alerted_at(self, threshold: float) -> Bools:
         return self._alert_scores >= threshold
 
-    def cost_at(self, thresholds: Floats) -> Floats:
-        """What `cost(alerted_at(t))` gives for each of them, in one search."""
+    def at(self, thresholds: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp], Floats]:
+        """True positives, false positives and cost. It is quickest for thresholds that rise."""
+        tp, fp = self.alert_ranking.alerts_at(thresholds)
         if self._has_one_price:
-            tp, fp = self.alert_ranking.alerts_at(thresholds)
-            return np.asarray(self.costs.cost(tp=tp, fp=fp, fn=self.late - tp), np.float64)
+            return tp, fp, np.asarray(self.costs.cost(tp=tp, fp=fp, fn=self.late - tp), np.float64)
         scores, cost_by_cut = self._cost_by_cut
-        return cost_by_cut[np.searchsorted(scores, thresholds)]
+        return tp, fp, cost_by_cut[np.searchsorted(scores, thresholds)]
 
     @cached_property
     def ranking(self) -> Ranking:

@@ -23,6 +23,7 @@ _FEWEST_EVENTS = 20
 _FEWEST_ALERTS = 10
 _SILENT_ORDERS = 50
 _FEWEST_LATE = 20
+_LEAST_ERROR = 0.2
 _STANDARD_ERRORS = 3
 
 
@@ -103,7 +104,8 @@ def of_arrival(orders: pl.DataFrame) -> Iterator[Finding]:
 
 
 def of_calibration(orders: pl.DataFrame) -> Iterator[Finding]:
-    late, alert, score = pl.col("y_true").cast(pl.Float64), pl.col("y_pred"), pl.col("y_score")
+    late, score = pl.col("y_true").cast(pl.Float64), pl.col("y_score")
+    alert = pl.col("y_pred") & ~pl.col("short_notice")
     days = _by_day(
         orders,
         count=pl.len(),
@@ -116,7 +118,9 @@ def of_calibration(orders: pl.DataFrame) -> Iterator[Finding]:
     def exceeds(more: str, less: str) -> bool:
         # In the first week, one bad day could explain less than this.
         factor = 1.5 if days.height >= 7 else 2.5
-        is_large = days[more].sum() > factor * days[less].sum() + _FEWEST_LATE  # type: ignore[operator]
+        high, low, all_late = days.select(pl.sum(more), pl.sum(less), all=pl.sum("late")).row(0)
+        # A sharp model leaves few late orders unalerted, and a large factor among few is harmless.
+        is_large = high > factor * low + _FEWEST_LATE and high - low > _LEAST_ERROR * all_late
         return is_large and _lasts(days[more] - days[less])
 
     # Alerts rescue orders, so too few late ones among the alerted say nothing of the model.

@@ -15,7 +15,7 @@ SENTENCES = {
     "other_currency": "Orders decided in {value} are at the {currency} prices.",
     "own_prices": "Orders that are counted at their own prices: {count}.",
     "cap_in_hindsight": "At each threshold, a day's calls go to its best orders. The live service "
-    "cannot know the rest of the day, so it saves a little less.",
+    "cannot know the rest of the day, so it saves less.",
     "cap_as_average": "The orders have no dates, so the daily limit is applied to their total. "
     "Busy days would exceed it.",
     "cap_needs_days": "The daily limit is not applied, because the orders have no dates. Give the "

@@ -206,6 +206,9 @@ def test_an_ambiguous_file_is_asked_about_on_the_page(server, sign_in, tmp_path)
     use_file(page, tmp_path / "b.csv", {"y_true": [1, 1], "y_score": [0.9, 0.9]})
     expect(figure(page, "tp")).to_have_text("2")
     expect(page.locator(".questions")).to_have_count(0)
+    use_file(page, tmp_path / "like_the_first.csv", columns)
+    expect(figure(page, "tp")).to_have_text("1")
+    expect(page.locator("[name=date_order]")).to_have_value("dmy")
 
 
 def test_the_overview_fits_a_phone_before_any_outcome_and_after(server, sign_in):

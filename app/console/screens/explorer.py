@@ -21,6 +21,7 @@ from app.errors import BadInput
 from app.services.evaluation import explorer, monitor
 from app.services.evaluation.explorer import Study, WhatIf
 from app.services.evaluation.schemas import EvaluationOptions
+from app.services.shared import remembered
 from app.services.shared.bodies import UploadOptions, validated
 
 router = new_router()
@@ -44,10 +45,12 @@ async def explore_file(visit: Ops) -> Response:
     async with uploads.table_file(visit.request) as (upload, fields):
         question = _what_if(visit, fields)
         try:
-            study = await visit.runtime.workers.run(explorer.explore_file, upload, question)
+            study, answers = await visit.runtime.workers.run(
+                remembered.using_memory, explorer.explore_file, upload, question
+            )
         except BadInput as error:
             return _show(visit, fields, None, upload.options, error)
-    return await asyncio.to_thread(_show, visit, fields, study, upload.options)
+    return await asyncio.to_thread(_show, visit, fields, study, answers)
 
 
 @router.post("/explorer/report")

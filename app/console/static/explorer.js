@@ -11,7 +11,11 @@ const valueOf = (field) => (field.type === "checkbox" ? "checked" : "value");
 const hasFile = () => form.elements.file.files.length > 0;
 const threshold = () => exploration.querySelector("#apply [name=threshold]").value;
 
-let choice = history.state?.choice ?? "in-force";
+const isReturning = performance.getEntriesByType("navigation")[0]?.type !== "navigate";
+const memory = `explorer-${document.documentElement.lang}`;
+const before = JSON.parse((isReturning && sessionStorage.getItem(memory)) || "{}");
+
+let choice = before.choice ?? "in-force";
 let underWay;
 let latest;
 let released;
@@ -49,14 +53,7 @@ async function load(more) {
 }
 
 function explore(more = {}) {
-  remember();
   latest = load(more);
-}
-
-/** For Back and reload. A file cannot be kept, so they return to the stored orders. */
-function remember() {
-  const fields = Object.fromEntries(kept.map((field) => [field.name, field[valueOf(field)]]));
-  history.replaceState({ choice, fields, language: document.documentElement.lang }, "");
 }
 
 async function downloadReport() {
@@ -86,16 +83,19 @@ exploration.addEventListener("pointerdown", () => {
 });
 exploration.addEventListener("submit", async (event) => {
   event.preventDefault();
-  if (!(await latest)) return;
-  remember();
-  exploration.querySelector("#apply").submit();
+  if (await latest) exploration.querySelector("#apply").submit();
 });
 exploration.addEventListener("click", async ({ target }) => {
   if (target.id === "report" && (await latest)) downloadReport();
   if (target.id === "pace" && (await latest)) explore({ threshold: threshold(), with_pacing: true });
 });
 
-if (history.state?.language === document.documentElement.lang) {
-  for (const field of kept) field[valueOf(field)] = history.state.fields[field.name] ?? field[valueOf(field)];
+// Back and reload bring the fields back. A file cannot be kept, so they show the stored orders.
+addEventListener("pagehide", () => {
+  const fields = Object.fromEntries(kept.map((field) => [field.name, field[valueOf(field)]]));
+  sessionStorage.setItem(memory, JSON.stringify({ choice, fields, seen: form.elements.seen.value }));
+});
+if (before.seen === form.elements.seen.value) {
+  for (const field of kept) field[valueOf(field)] = before.fields[field.name];
 }
 explore();

@@ -30,7 +30,7 @@ HELD_BACK_COUNTS = {
     "capacity": N_("Alerts held back by the daily limit"),
     "control": N_("Risky orders left alone in the control group"),
     "closed": N_("Risky orders with no calling hour before their promise"),
-    "waiting": N_("Orders that were risky at checkout, and have had no final decision"),
+    "waiting": N_("Orders risky at checkout that ended before their decision time, or still wait"),
 }
 MEANINGS = {
     "y_true": N_("Whether the order was late"),

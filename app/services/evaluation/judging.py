@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from datetime import date, timedelta
 from functools import cached_property
 from typing import Any
 
@@ -99,9 +98,12 @@ class Judging:
 
     @cached_property
     def days(self) -> float | None:
-        if self.options.days or not self._day_span:
+        placed = self.orders["ordered_at"].filter(self.orders["y_true"].is_not_null())
+        if self.options.days or not placed.count():
             return self.options.days
-        return (self._day_span[1] - self._day_span[0]).days + 1
+        ends: list[Any] = [placed.min(), placed.max()]
+        first, last = (times.local_day(end, self.policy.timezone) for end in ends)
+        return (last - first).days + 1
 
     @cached_property
     def max_alerts(self) -> int | None:
@@ -193,18 +195,14 @@ class Judging:
             changes["daily_capacity"] = None
         return policy.model_copy(update=changes)
 
-    @cached_property
-    def _day_span(self) -> list[date]:
-        placed = self.orders["ordered_at"].filter(self.orders["y_true"].is_not_null())
-        ends: list[Any] = [placed.min(), placed.max()] if placed.count() else []
-        return [times.local_day(end, self.policy.timezone) for end in ends]
-
     def _calls_in_all_days(self) -> int | None:
         policy = self._used[-1]
         if policy.daily_capacity is None or self.days is None:
             return None
-        if self.has_times and not self.options.days:
-            days = (self._day_span[0] + timedelta(days=n) for n in range(int(self.days)))
+        if self.has_times:
+            call_day = pl.col("call_day").filter(IS_COUNTED)
+            span = self.with_call_days.select(first=call_day.min(), last=call_day.max()).row(0)
+            days = pl.date_range(*span, eager=True) if span[0] else ()
             return sum(policy.capacity_on(day) or 0 for day in days)
         caps: Any = self.options.max_alerts_per_day or policy.daily_capacity
         return int(self.days * (sum(caps.values()) / 7 if isinstance(caps, dict) else caps))

@@ -1,5 +1,7 @@
 """Prices, limits and intervals, on batches that are small enough to work out by hand."""
 
+from collections import Counter
+
 import numpy as np
 import polars as pl
 import pytest
@@ -14,7 +16,7 @@ from app.domain.orders import Order
 from app.domain.policy import Policy
 from app.domain.times import DAY, HOUR, MINUTE
 from app.services.evaluation import limits
-from app.services.evaluation.judging import Batch, judge
+from app.services.evaluation.judging import Batch, Judging, judge
 from app.services.evaluation.schemas import EvaluationOptions
 
 MONDAY = times.parse_time("2027-03-01T10:00", Policy().timezone)
@@ -131,3 +133,37 @@ def test_live_pacing_keeps_the_cap_and_learns_to_wait_for_better_orders():
     alerts = limits.paced(with_own_prices(frame), Policy(daily_capacity=2)).to_list()
     assert alerts[:4] == [True, True, False, False]
     assert alerts[-4:] == [False, False, True, True]
+
+
+def test_the_whole_capacity_is_that_of_the_days_on_which_calls_are_made():
+    decided_later = TWO_DAYS | {"decision_at": [MONDAY + n * DAY for n in range(6)]}
+    result = judged(decided_later, max_alerts_per_day=1)
+    assert (result.days, result.alerts, result.max_alerts) == (2, 5, 6)
+
+
+any_orders = st.lists(
+    st.fixed_dictionaries(
+        {
+            "y_true": st.none() | st.booleans(),
+            "y_score": st.sampled_from([0.0, 0.2, 0.5, 1.0]),
+            "ordered_at": st.none() | st.integers(0, 60).map(lambda n: MONDAY + n * HOUR),
+            "cost_fn": st.none() | st.sampled_from([0.0, 9e5]),
+        }
+    ),
+    max_size=25,
+)
+
+
+@given(any_orders, st.integers(0, 4), st.none() | weeks)
+def test_no_threshold_exceeds_the_cap_on_any_day(orders, cap, week):
+    types = {"y_true": pl.Boolean, "y_score": pl.Float64, "ordered_at": pl.Int64}
+    frame = pl.DataFrame(orders, types | {"cost_fn": pl.Float64})
+    policy = Policy(daily_capacity=cap, calling_hours=week)
+    judging = Judging(policy, Batch(frame), EvaluationOptions())
+    result, (limited, _) = judging.evaluation(), judging.decided
+    assert result.orders + result.pending == len(orders)
+    assert result.optimum.cost <= min(row.cost for row in result.candidates)
+    assert result.cost_with_no_model <= result.baselines.never_alert.cost
+    if judging.has_times:
+        called = limited.filter("can_alert")["ordered_at"].drop_nulls()
+        assert max(Counter(pacing.place(policy, at)[0] for at in called).values(), default=0) <= cap

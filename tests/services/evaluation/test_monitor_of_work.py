@@ -3,7 +3,7 @@
 import polars as pl
 import pytest
 
-from app.domain import times
+from app.domain import monitor_rules, times
 from app.domain.events import EVENTS_SCHEMA
 from app.domain.times import DAY, HOUR, MINUTE
 from app.services.evaluation import monitor
@@ -115,3 +115,15 @@ def test_a_feed_with_no_watermark_may_be_a_nightly_one(shop):
 def test_a_business_with_no_events_has_no_feed_to_stop(shop):
     work(shop, 72, sends=False, step=12)
     assert codes(shop) == []
+
+
+@pytest.mark.parametrize(("unalerted_score", "is_found"), [(0.03, False), (0.12, True)])
+def test_only_an_error_that_is_large_beside_all_late_orders_is_miscalibration(
+    unalerted_score, is_found
+):
+    # Each day, 50 alerted orders are late, and one of 200 others. The model expects 6, or 24.
+    day = [(True, True, 1.0)] * 50 + [(n == 0, False, unalerted_score) for n in range(200)]
+    rows = [(*order, False, n * DAY) for n in range(14) for order in day]
+    columns = ["y_true", "y_pred", "y_score", "short_notice", "promised_at"]
+    orders = pl.DataFrame(rows, columns, orient="row")
+    assert bool(list(monitor_rules.of_calibration(orders))) == is_found
