@@ -20,6 +20,8 @@ SENTENCES = {
     "Busy days would exceed it.",
     "cap_needs_days": "The daily limit is not applied, because the orders have no dates. Give the "
     "number of days that they cover.",
+    "too_many_to_pace": "The live pacing can be tried on at most {count} orders. Choose "
+    "fewer days.",
     "over_cap": "Days on which these decisions exceed the daily limit: {count}.",
     "unused_columns": "Columns not used: {value}.",
     "scored_again": "The file's own late_probability is not used: model {version} has scored these "

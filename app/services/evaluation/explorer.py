@@ -21,6 +21,8 @@ from app.services.shared.installation import Installation
 STEPS = 1000
 NEEDS_SCORES = "The file has decisions but no probabilities. Add a y_score column to explore it."
 
+# Pacing is worked out order by order, while a person waits for the page.
+_MOST_PACED = 200_000
 _GRID = [step / STEPS for step in range(STEPS + 1)]
 
 
@@ -104,8 +106,11 @@ def _explore(in_force: Policy, batch: Batch, question: WhatIf, zone: str | None)
     as_decided = row_of(batch.frame["y_pred"]) if "y_pred" in batch.frame else None
     paced = None
     if question.with_pacing and study.evaluation.daily_capacity is not None:
-        chosen = judging.policy.changed({"threshold": min(threshold, 1)})
-        paced = row_of(limits.paced(judging.orders, chosen), threshold)
+        if study.evaluation.orders + study.evaluation.pending > _MOST_PACED:
+            study.evaluation.note(Note.of("too_many_to_pace", count=_MOST_PACED))
+        else:
+            chosen = judging.policy.changed({"threshold": min(threshold, 1)})
+            paced = row_of(limits.paced(judging.orders, chosen), threshold)
     usual = study.at(in_force.effective_threshold)
     return replace(study, what_if=policy, in_force=usual, as_decided=as_decided, paced=paced)
 

@@ -127,3 +127,20 @@ def test_only_an_error_that_is_large_beside_all_late_orders_is_miscalibration(
     columns = ["y_true", "y_pred", "y_score", "short_notice", "promised_at"]
     orders = pl.DataFrame(rows, columns, orient="row")
     assert bool(list(monitor_rules.of_calibration(orders))) == is_found
+
+
+@pytest.mark.parametrize(("last_working_day", "is_found"), [(18, False), (15, True)])
+def test_a_weekend_with_no_events_is_no_stopped_feed(last_working_day, is_found):
+    # Day 0 is a Monday, so day 18 is a Friday. Orders come every day, and events on weekdays.
+    working_days = [day for day in range(last_working_day + 1) if day % 7 < 5]
+    sent = [day * DAY + n * MINUTE for day in working_days for n in range(600, 1000)]
+    now = (last_working_day + 3) * DAY
+    findings = monitor_rules.of_events(
+        pl.DataFrame({"ordered_at": range(0, now, 10 * MINUTE)}),
+        last_event=sent[-1],
+        watermark=now,
+        stride=HOUR,
+        window=HOUR,
+        has_at_least=lambda count, p: sum(p.start <= at < p.end for at in sent) >= count,
+    )
+    assert bool(list(findings)) == is_found
