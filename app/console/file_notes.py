@@ -1,4 +1,4 @@
-"""The file reader's notes, in the page's language.
+"""The file reader's notes and its most usual refusals, in the page's language.
 
 The reader writes English, and its notes are stored as text with a model. So each is recognised
 here by its wording, and a test reads real files to keep these sentences the same as the reader's.
@@ -9,6 +9,7 @@ from collections.abc import Callable
 from functools import cache
 
 from app.console.language import N_
+from app.console.questions import SENTENCE_END
 
 _NOTES = (
     N_("Left out {rows}: {phrase}."),
@@ -20,7 +21,7 @@ _NOTES = (
     N_("{name} has dates without times. Each is read as the end of its day."),
     N_("Each order counts once, though it comes again in {rows}."),
     N_("Where the rows of one order differ, the first is used. Orders: {name}."),
-    N_("Skipped {count} of {total} rows. {example}"),
+    N_("Skipped {count} of {total} rows."),
     N_("ordered_at has dates without times, so the hour of an order is not known."),
     N_(
         "There is no order_id, so the orders are named by their times, and match no live order or "
@@ -31,8 +32,21 @@ _NOTES = (
         "Of {total} promises, {count} at midnight are read as the start of their day. If they mean "
         "the whole day, write them as dates or as 23:59:59."
     ),
+    N_("Row {numbers}, {name}: {phrase} is not a date or time."),
+    N_("Row {numbers}, {name}: {phrase} is before the order was placed."),
+    N_("Row {numbers}, {name}: {phrase} does not name an order."),
+    N_("Write it as {example}."),
+    N_("Fill it in."),
+    N_("Likewise {rows}."),
+    N_("The file is empty. Export it again."),
+    N_(
+        "Training needs at least {total} orders whose outcome is known and whose promise has "
+        "passed, with {late} late and {on_time} on time among them."
+    ),
+    N_("This history has {total}: {late} late and {on_time} on time."),
 )
 _PARTS = (
+    N_("a blank cell"),
     N_("{rows} of {name}"),
     N_("rows {numbers} and {count} more"),
     N_("rows {numbers}"),
@@ -59,8 +73,12 @@ def translated(note: str, gettext: Callable[[str], str], figure: Callable[[str],
     def part(name: str, text: str) -> str:
         if name in ("rows", "phrase"):
             return filled(text, _PARTS)
-        return figure(text) if name in ("count", "total") else text
+        return figure(text) if name in ("count", "total", "late", "on_time") else text
 
+    # A place must not swallow several sentences, so they are first tried one at a time.
+    sentences = SENTENCE_END.split(note)
+    if (by_sentence := [filled(sentence, _NOTES) for sentence in sentences]) != sentences:
+        return " ".join(by_sentence)
     return filled(note, _NOTES)
 
 

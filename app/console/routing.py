@@ -10,7 +10,6 @@ from starlette.requests import ClientDisconnect
 
 from app.api.problems import as_ours
 from app.console import protection, words
-from app.console.questions import without_options
 from app.console.visit import Visit
 from app.console.words.settings import FAILURES
 from app.errors import LatecallError, Unauthenticated
@@ -71,5 +70,5 @@ def _failure(visit: Visit, cause: Exception) -> Response:
         title=title,
         advice=error.detail if isinstance(error, protection.Forged) else advice,
         rules=rules,
-        detail=without_options(error.detail) if says_more else None,
+        detail=error.detail if says_more else None,
     )

@@ -21,6 +21,7 @@ _OTHER_KINDS = {
     b"Rar!": "a compressed file",
     b"7z\xbc\xaf": "a compressed file",
     b"SQLite format": "a database",
+    **{bytes([0x80, protocol]): "a pickle, such as a saved model" for protocol in range(2, 6)},
 }
 # JSON under one or two stray lines is still taken for JSON, so that the error names those lines.
 _JSON = re.compile(r'\s*(?:\{|\[\s*[{\]])|(?:.*\n){1,2}\{"')

@@ -10,16 +10,13 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-import pytest
 
-from app.console.questions import without_options
 from app.demo import simulation
 from app.domain import times
 from app.services.models import trainings
 from app.services.shared.bodies import MOST_UPLOAD_BYTES
 from app.store import stored_files
 from tests.console import workbooks
-from tests.console.sentences import sentences
 from tests.console.visitors import on_sqlite, signed_in, uploaded_parts
 from tests.support.installations import eventually
 
@@ -101,7 +98,7 @@ def test_too_few_orders_give_a_reason_and_no_model(server, ops):
     page = draft(ops, TABLE.head(20).write_csv().encode())
     ops.post(page, data=COLUMNS)
     eventually(lambda: ops.get(f"{page}/progress").status_code == 204, seconds=120)
-    assert "No model was made" in ops.get(page).text
+    assert "Huấn luyện cần ít nhất 100 đơn" in ops.get(f"{page}?lang=vi").text
     assert len(server.business.installation.models.versions()) == 1
 
 
@@ -124,7 +121,8 @@ def test_two_columns_that_give_the_outcome_away_are_a_question(ops):
 @on_sqlite
 def test_a_model_cannot_be_uploaded_and_nothing_of_it_is_kept(server, ops, model_folder, tmp_path):
     packed = Path(shutil.make_archive(tmp_path / "model", "zip", model_folder))
-    assert upload(ops, packed.read_bytes(), packed.name).status_code == 422
+    for file in (packed, model_folder / "pipeline.joblib"):
+        assert upload(ops, file.read_bytes(), file.name).status_code == 422
     assert uploaded_parts(server.business) == []
     assert trainings.unfinished(server.business.database) == []
 
@@ -165,19 +163,3 @@ def test_another_replica_shows_a_run_and_tells_when_its_server_has_died(business
         eventually(lambda: not uploaded_parts(business))
         assert trainings.unfinished(business.database) == []
         assert business.installation.models.versions() == []
-
-
-def test_no_sentence_of_the_console_names_a_command_line_option():
-    assert [sentence for sentence in sentences() if re.search(r"--[a-z]", sentence)] == []
-
-
-@pytest.mark.parametrize(
-    ("message", "shown"),
-    [
-        ("Row 4: 'x' is no time. To leave it out, use --skip-bad-rows.", "Row 4: 'x' is no time."),
-        ("There is no model. `latecall models list` shows them.", "There is no model."),
-        ("Row 2: '--n/a' is no number.", "Row 2: '--n/a' is no number."),
-    ],
-)
-def test_only_the_advice_for_the_command_line_is_left_out(message, shown):
-    assert without_options(message) == shown

@@ -1,10 +1,15 @@
-"""Running a training from the console, in a process of its own."""
+"""Running a training from the console, in a process of its own.
+
+The server that started it stores its progress. The training process does not, because at its low
+priority it could hold the write lock for long, and checkout would have to wait.
+"""
 
 import logging
-import os
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from threading import Event, Thread
+from contextlib import ExitStack, suppress
+from ctypes import c_double
+from multiprocessing.process import BaseProcess
+from multiprocessing.sharedctypes import RawValue
+from threading import Thread
 from typing import Any
 
 from app.domain import times
@@ -20,109 +25,97 @@ log = logging.getLogger(__name__)
 
 STORED_ORDERS = "stored orders"
 FAILED = "The training failed. The server's log has the cause."
-_SECONDS_BETWEEN_REPORTS = 1
-_SHARE_OF_READING = 0.1
+
+_SIGN_OF_LIFE_EVERY = 10 * times.SECOND
+_SHARE_BEFORE_LEARNING, _SHARE_OF_LEARNING = 0.1, 0.8
 
 
 def start(installation: Installation, training_id: str) -> None:
-    if name := trainings.begin_run(installation.database, training_id):
-        workers.start_alone(installation.settings, run, training_id, name)
+    if training := trainings.begin_run(installation.database, training_id):
+        share = RawValue(c_double, 0)
+        process = workers.start_alone(installation.settings, _run, training, share)
+        following = (installation.database, training, process, share)
+        Thread(target=_follow, args=following, name="training", daemon=True).start()
 
 
-def run(installation: Installation, training_id: str, name: str) -> None:
-    """Ends with a model, or with a draft that says what is wrong."""
-    database = installation.database
-    this = _Run(database, training_id, name)
+def _follow(database: Database, started: Training, process: BaseProcess, share: c_double) -> None:
+    """Returns once the run has ended, has died, or has been stopped from any replica."""
+    latest = started
+    with suppress(NotFound):
+        while latest.run == started.run:
+            process.join(1)
+            with suppress(Unavailable):
+                is_quiet = latest.heard_at < times.now() - _SIGN_OF_LIFE_EVERY
+                if not process.is_alive():
+                    trainings.end_run(database, started, problem={"detail": trainings.INTERRUPTED})
+                elif is_quiet or share.value != latest.share:
+                    trainings.note_progress(database, started, share.value)
+                latest = trainings.get(database, started.id)
+    process.kill()
+    process.join()
+    if latest.state == "done" and started.files:
+        trainings.delete_files(database, started.folder)
+
+
+def _run(installation: Installation, training: Training, share: c_double) -> None:
+    """Ends with a result, or with a draft that says what is wrong."""
+    work = _Work(installation, training, share)
     try:
-        with this.reporting():
-            results = _work(installation, training := trainings.get(database, training_id), this)
-            for file in training.files.values():
-                assert file.preview
-                remembered.remember(installation, file.preview.headers, file)
+        results = work.results()
+        for file in training.files.values():
+            assert file.preview
+            remembered.remember(installation, file.preview.headers, file)
     except LatecallError as error:
-        this.fail(error.problem())
+        if work.reading:
+            training.files[work.reading].problem = error.problem()
+        results = {"files": training.files} if work.reading else {"problem": error.problem()}
     except Exception:
         log.exception("training failed")
-        this.fail({"detail": FAILED})
+        results = {"problem": {"detail": FAILED}}
     else:
-        # A run that was stopped at the last moment leaves its files for the next one.
-        if this.store(state="done", files={}, **results):
-            trainings.delete_files(database, training.folder)
+        results |= {"state": "done", "files": {}}
+    with suppress(NotFound):
+        trainings.end_run(installation.database, training, **results)
 
 
-def _work(installation: Installation, training: Training, this: "_Run") -> dict[str, Any]:
-    # Imported here, so that a serving process never loads the libraries that training needs.
-    from app.services.models import train
-    from app.services.outcomes.importing import import_file
-
-    with ExitStack() as copies:
-        uploads = {
-            kind: copies.enter_context(
-                training_files.as_upload(installation.database, training, kind)
-            )
-            for kind in training.files
-        }
-        orders, events = uploads.get("history"), uploads.get("events")
-        # The events are read once by themselves, so that a question is asked of the right file.
-        if events:
-            this.reading = "events"
-            read_events(events.table(installation.policy.timezone))
-        this.reading = "history" if orders else None
-        drop = training.files["history"].drop if orders else ()
-        if orders and training.only_import:
-            this.stage = "storing"
-            imported = import_file(installation, orders, events, drop=drop)
-            counts = imported.model_dump(include={"orders", "new", "known", "events"})
-            return {"imported": counts, "notes": imported.warnings}
-        history = train.read(installation, orders, events=events, drop=drop, until=training.until)
-    this.reading, this.stage = None, "learning"
-    source = training.files["history"].name if orders else STORED_ORDERS
-    trained = train.train(installation, history, source=source, progress=this.progress)
-    return {"model_version": trained.manifest.version, "notes": trained.warnings}
-
-
-class _Run:
-    """One run's view of its training. It changes nothing once it has been stopped or replaced."""
-
-    def __init__(self, database: Database, training_id: str, name: str) -> None:
-        self._database, self._id, self._name = database, training_id, name
+class _Work:
+    def __init__(self, installation: Installation, training: Training, share: c_double) -> None:
+        self._installation, self._training, self._share = installation, training, share
         self.reading: Kind | None = None
-        self.stage = "reading"
-        self._share = 0.0
+        """The file that a refusal would be about."""
 
-    def progress(self, stage: str, share: float) -> None:
-        self._share = _SHARE_OF_READING + (0.95 - _SHARE_OF_READING) * share
+    def results(self) -> dict[str, Any]:
+        # Imported here, so that a serving process never loads the libraries that training needs.
+        from app.services.models import train
+        from app.services.outcomes.importing import import_file
 
-    @contextmanager
-    def reporting(self) -> Iterator[None]:
-        """Meanwhile a thread stores the progress, which also shows that this process is alive."""
-        finished = Event()
+        installation, training = self._installation, self._training
+        with ExitStack() as copies:
+            orders, events = (
+                copies.enter_context(
+                    training_files.as_upload(installation.database, training, kind)
+                )
+                if kind in training.files
+                else None
+                for kind in ("history", "events")
+            )
+            # The events are read once by themselves, so that a question is asked of the right file.
+            if events:
+                self.reading = "events"
+                read_events(events.table(installation.policy.timezone))
+            self.reading = "history" if orders else None
+            drop = training.files["history"].drop if orders else ()
+            if orders and training.only_import:
+                imported = import_file(installation, orders, events, drop=drop)
+                counts = imported.model_dump(include={"new", "known", "events"})
+                return {"imported": counts, "notes": imported.warnings}
+            history = train.read(
+                installation, orders, events=events, drop=drop, until=training.until
+            )
+        self.reading = None
+        source = training.files["history"].name if orders else STORED_ORDERS
+        trained = train.train(installation, history, source=source, progress=self._progress)
+        return {"model_version": trained.manifest.version, "notes": trained.warnings}
 
-        def report() -> None:
-            while not finished.wait(_SECONDS_BETWEEN_REPORTS):
-                with suppress(Unavailable):
-                    if not self.store(state="running", stage=self.stage, share=self._share):
-                        # Training cannot be interrupted from another thread in any other way.
-                        os._exit(0)
-
-        (thread := Thread(target=report, daemon=True)).start()
-        try:
-            yield
-        finally:
-            finished.set()
-            thread.join()
-
-    def store(self, **values: Any) -> bool:
-        """False if this run is no longer wanted."""
-        with suppress(NotFound), trainings.changing(self._database, self._id) as training:
-            if is_wanted := training.run == self._name:
-                for name, value in ({"problem": None, "heard_at": times.now()} | values).items():
-                    setattr(training, name, value)
-            return is_wanted
-        return False
-
-    def fail(self, problem: dict[str, Any]) -> None:
-        with suppress(NotFound), trainings.changing(self._database, self._id) as training:
-            if training.run == self._name:
-                training.state = "draft"
-                (training.files[self.reading] if self.reading else training).problem = problem
+    def _progress(self, stage: str, share: float) -> None:
+        self._share.value = _SHARE_BEFORE_LEARNING + _SHARE_OF_LEARNING * share

@@ -65,10 +65,10 @@ class Training(BaseModel):
     only_import: bool = False
     problem: Problem | None = None
     run: str = ""
-    """Names the latest run, so that an earlier one that is still alive knows to stop."""
+    """Names the run that is under way, so that an earlier one that is still alive is stopped."""
     heard_at: Instant = 0
-    stage: Literal["reading", "learning", "storing"] = "reading"
     share: float = 0
+    """Of the work that is done. It is 0 until the files have been read."""
     model_version: str | None = None
     imported: dict[str, int] = {}
     notes: list[str] = []
@@ -133,8 +133,8 @@ def changing(database: Database, training_id: str) -> Iterator[Training]:
         _put(connection, training)
 
 
-def begin_run(database: Database, training_id: str) -> str | None:
-    """The name of the new run. None if it has already been started, as by a second click."""
+def begin_run(database: Database, training_id: str) -> Training | None:
+    """None if it has already been started, as by a second click."""
     with database.write() as connection:
         training = _read(stored.find(connection, training_id))
         if training.state != "draft":
@@ -142,11 +142,20 @@ def begin_run(database: Database, training_id: str) -> str | None:
         if any(_read(other).state == "running" for other in stored.unfinished(connection)):
             raise Conflict(BUSY)
         training.state, training.run, training.heard_at = "running", token_hex(8), times.now()
-        training.stage, training.share, training.problem = "reading", 0, None
+        training.share, training.problem = 0, None
         for file in training.files.values():
             file.problem = None
         _put(connection, training)
-    return training.run
+    return training
+
+
+def note_progress(database: Database, started: Training, share: float) -> None:
+    _change_run(database, started, state="running", share=share, heard_at=times.now())
+
+
+def end_run(database: Database, started: Training, **values: Any) -> None:
+    """The training is a draft again, unless `values` say otherwise."""
+    _change_run(database, started, **{"state": "draft", "run": ""} | values)
 
 
 def stop_run(database: Database, training_id: str) -> None:
@@ -176,6 +185,14 @@ def discard_abandoned(database: Database) -> None:
             discard(database, training)
     for folder in left_over:
         delete_files(database, folder)
+
+
+def _change_run(database: Database, started: Training, **values: Any) -> None:
+    """A run that has ended, or has been stopped or replaced, changes nothing."""
+    with changing(database, started.id) as training:
+        if training.run == started.run:
+            for name, value in ({"problem": None} | values).items():
+                setattr(training, name, value)
 
 
 def _read(document: str | None) -> Training:

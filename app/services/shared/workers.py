@@ -12,6 +12,7 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager, suppress
 from functools import cache
 from multiprocessing.context import SpawnContext, SpawnProcess
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 from threading import Lock, Thread
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -77,14 +78,14 @@ class Workers:
         self._pool.shutdown(cancel_futures=True)
 
 
-def start_alone(settings: Settings, use_case: Callable[..., None], *args: Any) -> None:
+def start_alone(settings: Settings, use_case: Callable[..., None], *args: Any) -> BaseProcess:
     """Runs a long use case in a new process, at a lower priority, and does not wait for it.
 
     It takes no place in a pool, its memory is freed when it ends, and it ends with the server.
     """
     process = _Worker(target=_run_alone, args=(settings, use_case, args), daemon=True)
     process.start()
-    Thread(target=process.join, daemon=True).start()
+    return process
 
 
 @contextmanager
