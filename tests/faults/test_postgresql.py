@@ -1,5 +1,9 @@
 """A PostgreSQL that falls silent, a replica that freezes, and a pooler in between."""
 
+import os
+import signal
+import subprocess
+import sys
 from contextlib import suppress
 
 import psycopg
@@ -32,7 +36,7 @@ def through(port, url, postgresql_server):
     return url.replace(f":{postgresql_server.port}/", f":{port}/")
 
 
-@pytest.mark.parametrize("frozen_in", ["before COPY", "COPY", "before COMMIT"])
+@pytest.mark.parametrize("frozen_in", ["before COPY", "before COMMIT"])
 def test_a_replica_that_freezes_loses_the_write_lock_and_stores_nothing(
     url, short_waits, frozen_in
 ):
@@ -56,14 +60,50 @@ def test_a_replica_that_freezes_loses_the_write_lock_and_stores_nothing(
                 freeze()
             with connection.connection.cursor().copy("COPY numbers FROM STDIN") as copy:
                 copy.write_row([1])
-                if frozen_in == "COPY":
-                    freeze()
             freeze()
 
     with pytest.raises(Unavailable):
         write_and_freeze()
     with frozen.write() as connection:
         assert connection.exec_driver_sql("SELECT * FROM numbers").all() == []
+
+
+STOPS_DURING_COPY = """
+import os, signal, sys
+from app.store.engine import postgresql
+from app.store.engine.database import Database
+
+postgresql.WRITE_SECONDS = 2
+with Database(sys.argv[1]).write() as connection:
+    with connection.connection.cursor().copy("COPY numbers FROM STDIN") as copy:
+        copy.write_row([1])
+        os.kill(os.getpid(), signal.SIGSTOP)
+"""
+
+
+def test_a_process_stopped_during_copy_loses_the_write_lock_and_fails_when_it_goes_on(
+    url, short_waits
+):
+    other = Database(url)
+    with other.write() as connection:
+        connection.exec_driver_sql("CREATE TABLE numbers (n int)")
+
+    def other_writes():
+        with suppress(Locked), other.write() as connection:
+            return connection.exec_driver_sql("INSERT INTO numbers VALUES (2)")
+
+    command = [sys.executable, "-c", STOPS_DURING_COPY, url]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as frozen:
+        try:
+            assert os.WIFSTOPPED(os.waitpid(frozen.pid, os.WUNTRACED)[1])
+            assert not other_writes()
+            eventually(other_writes)
+            frozen.send_signal(signal.SIGCONT)
+            assert "app.errors.Unavailable" in frozen.communicate(timeout=30)[1]
+        finally:
+            frozen.kill()
+    with other.read() as connection:
+        assert connection.exec_driver_sql("SELECT * FROM numbers").all() == [(2,)]
 
 
 def test_only_a_migration_may_hold_the_write_lock_for_a_long_statement(url, short_waits):

@@ -20,11 +20,14 @@ def kill_under_load(business, *, kills, seed, after_each=lambda kill: None):
     business.env["TMPDIR"] = str(business.folder)
     chance, server = random.Random(seed), business.start()
     try:
-        with Traffic(server.wait()) as traffic:
+        with Traffic(server.wait(), watching=True) as traffic:
             for kill in range(1, kills + 1):
                 # Most die with every kind of work under way; the rest, while they warm up.
                 if kill % 4:
                     traffic.flows()
+                # The watcher's process is the last to start, so only some kills wait for it.
+                if kill % 4 == 2:
+                    traffic.watcher_works()
                 time.sleep(chance.uniform(0, 1))
                 server.kill()
                 server = business.start()
