@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from app.domain import times
-from app.domain.times import DAY, MINUTE
+from app.domain.times import DAY, HOUR, MINUTE
 from app.store.engine import bulk
 from app.store.engine.database import Database
 from app.store.engine.upgrade import upgrade
@@ -22,8 +22,8 @@ from benchmarks.servers import ALL_CORES, Deployment, Server, progress, scratch
 from benchmarks.standings import hardware, table
 from tests.support.postgresql import PostgreSQL
 
-ORDERS, SENT = 250_000, 100_000
-STORED_EVENTS = ("accepted", "packed", "picked_up", "at_hub")
+ORDERS, WITH_EVENTS, SENT = 250_000, 200_000, 100_000
+STORED_EVENTS = ("accepted", "packed", "picked_up", "at_hub", "on_van")
 LARGE_BYTES = 95 * 2**20
 FIELDS = '{"hub": "north", "note": "%s"}' % ("x" * 200)
 
@@ -72,7 +72,7 @@ def _request(feed: str, rows: pl.DataFrame, form: str) -> dict[str, Any]:
 
 
 def fill(url: str) -> pl.DataFrame:
-    """Stores delivered orders with random ids, and four events for each. Returns the orders."""
+    """Stores delivered orders with random ids, and events for most. Returns the orders."""
     ids = np.random.default_rng(1).integers(2**62, size=ORDERS)
     placed = times.now() - 2 * DAY + np.arange(ORDERS) * (DAY // ORDERS)
     frame = pl.DataFrame({"order_id": [f"{each:016x}" for each in ids], "ordered_at": placed})
@@ -83,7 +83,8 @@ def fill(url: str) -> pl.DataFrame:
         delivered_at=at + 60 * MINUTE,
         fields=pl.lit(FIELDS),
     )
-    events = pl.concat(_events(frame, name, n) for n, name in enumerate(STORED_EVENTS))
+    tracked = frame.head(WITH_EVENTS)
+    events = pl.concat(_events(tracked, name, n) for n, name in enumerate(STORED_EVENTS))
     upgrade(database := Database(url))
     with database.write(may_be_slow=True) as connection:
         for target, rows in ((orders, stored), (tracking_events, events.sort("order_id"))):
@@ -103,13 +104,17 @@ def _outcomes(placed: pl.DataFrame, minutes: int) -> pl.DataFrame:
 
 
 def rates(feeds: Feeds, placed: pl.DataFrame) -> Iterator[list[str]]:
-    """Every row is for another order. Each request comes in no particular order."""
+    """Every row is for another random order.
+
+    A large request covers a whole day, as a backlog does. A small one covers a minute.
+    """
     feeds.rate("events", _events(placed.head(10), "warm_up", 5), 2, "CSV", "new")
     for n, form in enumerate(("JSON", "CSV")):
         some = placed.sample(SENT, shuffle=True, seed=n)
         yield feeds.rate("outcomes", _outcomes(some, 70 + n), SENT, form, "changed")
         yield feeds.rate("events", _events(some, f"large_{n}", 10), SENT, form, "new")
-        few = _events(some.head(SENT // 4), f"small_{n}", 20)
+        lately = times.now() - HOUR + pl.int_range(pl.len()) * MINUTE // 1000
+        few = some.head(SENT // 4).select("order_id", event=pl.lit(f"small_{n}"), at=lately)
         yield feeds.rate("events", few, 1000, form, "new")
 
 
@@ -125,7 +130,7 @@ def main() -> None:
             lock_file = Path(postgresql.folder, "data", "postmaster.pid")
             url, others = postgresql.new_database(), [int(lock_file.read_text().split()[0])]
         business = Deployment(folder, url)
-        progress(f"Storing {ORDERS:,} orders and {ORDERS * len(STORED_EVENTS):,} events")
+        progress(f"Storing {ORDERS:,} orders and {WITH_EVENTS * len(STORED_EVENTS):,} events")
         placed = fill(business.database_url)
         server = stack.enter_context(business.serve(ready_path="/health/live", cores=ALL_CORES))
         feeds = Feeds(server, business.admin_key, others)

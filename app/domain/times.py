@@ -22,6 +22,7 @@ YEARS = range(1971, 2200)
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
+_DATE_LENGTH = len("2027-01-31")
 # Every zone changes its offset on a quarter hour.
 _QUARTER = 15 * MINUTE
 
@@ -96,9 +97,7 @@ def parse_time(text: str, zone: str) -> Instant:
 def parse_deadline(text: str, zone: str, *, midnight_is_date: bool = False) -> Instant:
     """Read an ISO 8601 time. A date alone runs to the end of that day."""
     moment = _read_iso(text)
-    if len(text) <= len("2027-01-31") or (
-        midnight_is_date and moment.time() == datetime.min.time()
-    ):
+    if len(text) <= _DATE_LENGTH or (midnight_is_date and moment.time() == datetime.min.time()):
         return day_end(moment.date(), zone)
     instant = to_instant(moment, zone)
     if midnight_is_date and instant == day_start(day := local_day(instant, zone), zone):
@@ -123,8 +122,8 @@ def parse_past(text: str, zone: str, clock: Instant) -> Instant:
 
 def parse_outcome(text: str, zone: str, clock: Instant) -> Instant:
     """A date alone is read as the end of its day, because only by then had it surely happened."""
-    parse_past(text, zone, clock)
-    return parse_deadline(text, zone)
+    start = parse_past(text, zone, clock)
+    return parse_deadline(text, zone) if len(text) <= _DATE_LENGTH else start
 
 
 def is_day_end(instant: Instant, zone: str) -> bool:

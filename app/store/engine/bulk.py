@@ -47,12 +47,13 @@ def by_order_id(
 ) -> list[Any]:
     """The rows that exist for these orders."""
     query = f"SELECT {', '.join(columns)} FROM {table.name} WHERE order_id"
-    if connection.dialect.name == "postgresql":
-        return list(connection.exec_driver_sql(f"{query} = ANY(%s)", (list(order_ids),)))
     found: list[Any] = []
-    for start in range(0, len(order_ids), _IDS_A_QUERY):
-        some = tuple(order_ids[start : start + _IDS_A_QUERY])
-        found += run(connection, f"{query} IN ({', '.join('?' * len(some))})", some)
+    if connection.dialect.name == "postgresql":
+        found += connection.exec_driver_sql(f"{query} = ANY(%b::text[])", (list(order_ids),)).all()
+    else:
+        for start in range(0, len(order_ids), _IDS_A_QUERY):
+            some = tuple(order_ids[start : start + _IDS_A_QUERY])
+            found += run(connection, f"{query} IN ({', '.join('?' * len(some))})", some)
     return list(map(_row_type(tuple(columns))._make, found))
 
 
