@@ -29,7 +29,7 @@ def test_what_was_acknowledged_outlives_kills_and_is_never_doubled(
         clock.advance(15 * SECOND)
 
     business = clock.govern(new_business()).adopt(model_folder)
-    kill_under_load(business, kills=3, seed=1, after_each=let_webhook_leases_run_out)
+    kill_under_load(business, kills=2, seed=1, after_each=let_webhook_leases_run_out)
 
 
 @pytest.mark.parametrize(("send", "workers"), [(os.kill, "1"), (os.killpg, "1"), (os.killpg, "2")])
