@@ -3,6 +3,7 @@
 Saved models name this module, so it never moves. The steps hold plain data only.
 """
 
+import warnings
 from datetime import date
 from typing import Any, Self
 
@@ -21,6 +22,11 @@ from app.ml.scoring.classifier import Classifier
 from app.ml.scoring.outlook import Outlook
 
 SNAPSHOT_COLUMN = "_snapshot"
+_WITHOUT_CONDITIONS = (
+    "These orders are scored without live conditions, so their probabilities differ from those of "
+    "`latecall score`. `app.notebook.score(orders)` gives the same ones. To score without live "
+    f"conditions on purpose, add a column {SNAPSHOT_COLUMN} that is empty."
+)
 
 
 class _Learnt(BaseEstimator):  # type: ignore[misc]
@@ -30,7 +36,11 @@ class _Learnt(BaseEstimator):  # type: ignore[misc]
         self.state = state
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        return self
+        raise TypeError(
+            "A latecall model cannot be fitted again here, so it cannot be cross-validated: it "
+            "learns from delivery times, which y cannot carry. Use `latecall train`, and "
+            "`latecall backtest` to test it on orders that it has not seen."
+        )
 
     def __sklearn_is_fitted__(self) -> bool:
         return True
@@ -49,7 +59,7 @@ class _Learnt(BaseEstimator):  # type: ignore[misc]
 class OrderFeatures(TransformerMixin, _Learnt):  # type: ignore[misc]
     """Takes a polars or pandas frame of orders.
 
-    A `_snapshot` column may hold each order's `Snapshot.to_bytes()`. Without one, an order's
+    A `_snapshot` column may hold each order's `Snapshot.to_bytes()`. Where it is null, an order's
     conditions are unknown.
     """
 
@@ -59,6 +69,8 @@ class OrderFeatures(TransformerMixin, _Learnt):  # type: ignore[misc]
     def transform(self, X: Any) -> Rows:
         features = self.unpack()
         encoder = features.encoder
+        if features.conditions and SNAPSHOT_COLUMN not in X.columns:
+            warnings.warn(_WITHOUT_CONDITIONS, stacklevel=2)
         orders = {
             name: [_cell(encoder, name, value) for value in _values(X[name])]
             for name in encoder.inputs

@@ -32,8 +32,8 @@ FOLDS = 3
 _LEAST_PERIODS = 12
 _LONGEST_OVERRUN = 1.5
 """In windows. Past this, how much longer an order took says little about others like it."""
-_COMMON_DURATIONS = 0.95
-"""This share of durations is never capped. Where most orders are late, overruns are normal."""
+_COMMON_OVERRUNS = 0.9
+"""This share of orders is never capped. Where most orders are late, overruns are normal."""
 _SURVIVAL = np.array(
     [0.002, 0.01, 0.03, *np.arange(0.1, 0.91, 0.1), 0.94, 0.97, 0.985, 0.995, 0.999]
 )
@@ -110,8 +110,8 @@ def _with_durations(
     # An undelivered order has taken at least as long as it has been followed.
     at_least = np.maximum(np.minimum(line.watched, known_for[due]), line.window)
     lasted = np.where(np.isinf(line.duration), at_least, line.duration)
-    common = np.quantile(lasted, _COMMON_DURATIONS)
-    capped = np.minimum(lasted, np.maximum(_LONGEST_OVERRUN * line.window, common))
+    common = float(np.quantile(lasted / line.window.clip(MINUTE), _COMMON_OVERRUNS))
+    capped = np.minimum(lasted, max(_LONGEST_OVERRUN, common) * line.window)
     typical = max(float(np.median(capped)), MINUTE)
     period = int(min(max(typical, DAY), 7 * DAY, np.ptp(line.ordered_at) / _LEAST_PERIODS + 1))
     log_duration = _unrescued(to_log(capped, typical), line, late[due], typical)

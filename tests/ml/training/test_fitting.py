@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import Pipeline
 
@@ -117,12 +118,29 @@ def test_the_served_probability_is_the_pipelines(history, fitted):
     given = pl.Series("_snapshot", [each and each.to_bytes() for each in snapshots], pl.Binary)
     assert isinstance(pipeline, Pipeline)
     assert pipeline.predict_proba(orders.with_columns(given))[:, 1].tolist() == served.tolist()
-    assert pipeline.predict_proba(orders)[::7, 1].tolist() == served[::7].tolist()
+    assert (
+        pipeline.predict_proba(orders.with_columns(_snapshot=None))[::7, 1].tolist()
+        == served[::7].tolist()
+    )
+
+
+def test_the_pipeline_warns_when_it_scores_without_live_conditions(history, fitted):
+    with pytest.warns(UserWarning, match="without live conditions.*app.notebook.score"):
+        fitted.pipeline.predict_proba(history.frame[:2])
+
+
+def test_the_pipeline_refuses_to_be_fitted_again(history, fitted):
+    with pytest.raises(TypeError, match="latecall backtest"):
+        clone(fitted.pipeline).fit(history.frame[:200], history.is_late()[:200])
 
 
 def test_the_pipeline_reads_pandas_with_datetimes_gaps_and_other_spellings(history, fitted):
-    orders = history.frame[:50].with_columns(
-        pl.when(pl.int_range(50) > 5).then(name) for name in ("district", "distance_km")
+    orders = (
+        history.frame[:50]
+        .with_columns(
+            pl.when(pl.int_range(50) > 5).then(name) for name in ("district", "distance_km")
+        )
+        .with_columns(_snapshot=None)
     )
     frame = pd.DataFrame(orders.to_dict(as_series=False)).iloc[:, ::-1]
     frame["hub"] = frame["hub"].str.upper()
@@ -181,7 +199,9 @@ def test_a_further_time_is_learnt_from_relative_to_the_order(history):
 
 
 def test_an_unseen_postcode_takes_the_risk_of_its_area(parcels, fitted_on_parcels):
-    orders = parcels.frame[[-1, -1]].with_columns(postcode=pl.Series(["71234", "31234"]))
+    orders = parcels.frame[[-1, -1]].with_columns(
+        postcode=pl.Series(["71234", "31234"]), _snapshot=None
+    )
     assert not parcels.frame["postcode"].is_in(["71234", "31234"]).any()
     slow, quick = fitted_on_parcels.pipeline.predict_proba(orders)[:, 1]
     assert slow > 2 * quick

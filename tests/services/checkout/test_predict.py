@@ -45,7 +45,7 @@ def test_an_answer_has_the_decision_and_is_stored(api, model_folder):
 def test_the_served_probability_is_the_pipelines(api, model_folder):
     orders = [make(ordered_at=at(0)) for make in (safe, risky)]
     frame = pl.DataFrame(orders).with_columns(
-        pl.col("ordered_at", "promised_at").str.to_datetime(time_zone="UTC")
+        pl.col("ordered_at", "promised_at").str.to_datetime(time_zone="UTC"), _snapshot=None
     )
     expected = joblib.load(model_folder / "pipeline.joblib").predict_proba(frame)[:, 1]
     assert [score(api, order) for order in orders] == pytest.approx(expected, abs=1e-7)
