@@ -21,7 +21,7 @@ _CHECKPOINTS = np.array([0.25, 0.5, 0.75, 0.9])
 """The shares of orders that have finished a leg by each of its checkpoints."""
 _UNITS = 24
 _WIDEST_MARGIN = 4
-_PRIOR_ORDERS = 5
+_PRIOR_ORDERS = 3
 _SALT = digest("legs")
 
 

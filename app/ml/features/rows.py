@@ -133,7 +133,7 @@ class Features(Plain):
                 fresh = np.flatnonzero([moment is not None for moment in moments])
                 as_of[fresh] = [moment for moment in moments if moment is not None]
                 recent = self.recent(past, as_of[fresh])
-                measured = self._past(conditions, recent)
+                measured = self.past(conditions, recent)
                 live = fresh[conditions.known(measured, as_of[fresh])]
                 hashes = conditions.keys.of(encoded.parts[live])
                 rows[live, self.own_width :] = conditions.at(measured, as_of[live], hashes)
@@ -146,7 +146,7 @@ class Features(Plain):
         if self.conditions is None:
             return [Snapshot.unknown() for _ in as_of]
         moments = np.array(as_of, np.int64)
-        past = self._past(self.conditions, self.recent(frame.sort("ordered_at"), moments))
+        past = self.past(self.conditions, self.recent(frame.sort("ordered_at"), moments))
         return self.conditions.snapshots(past, moments, further)
 
     def recent(self, frame: pl.DataFrame, as_of: Ints) -> pl.DataFrame:
@@ -156,7 +156,7 @@ class Features(Plain):
         span = [as_of.min() - self.conditions.plan.lookback, as_of.max()]
         return frame[slice(*frame["ordered_at"].to_numpy().searchsorted(span))]
 
-    def _past(self, conditions: Conditions, frame: pl.DataFrame) -> Past:
+    def past(self, conditions: Conditions, frame: pl.DataFrame) -> Past:
         encoded = self.encode(frame)
         hashes = conditions.keys.of(encoded.parts)
         line, effects = Timeline.of(frame), self.baseline.predict(encoded)

@@ -10,12 +10,15 @@ from app.domain.times import Instant
 from app.ml.data.plain import Floats, Ints, Rows
 from app.ml.features.conditions import ConditionsPlan
 from app.ml.features.encoding import Orders
+from app.ml.features.rows import Features
 from app.ml.features.snapshot import Snapshot
 
 
 class Scorer(Protocol):
     plan: ConditionsPlan | None = None
     """None if the model uses no live conditions."""
+    features: Features | None = None
+    """None unless latecall trained the model."""
     event_names: Sequence[str] = ()
     """The events that the model uses. It ignores all others."""
     can_look_again: bool = False

@@ -21,45 +21,47 @@ from app.ml.scoring.protocol import Scorer
 
 
 class TrainedScorer(Scorer):
+    features: Features
+
     def __init__(self, pipeline: Any) -> None:
         steps = dict(pipeline.steps)
-        self._features = Features.model_validate(steps["features"].state)
+        self.features = Features.model_validate(steps["features"].state)
         self._classifier = Classifier.model_validate(steps["classifier"].state)
-        conditions = self._features.conditions
+        conditions = self.features.conditions
         self.plan = conditions.plan if conditions else None
         self._looker = None
         if saved := steps["classifier"].state.get("outlook"):
             outlook = Outlook.model_validate(saved)
-            self._looker = Looker(self._features, self._classifier, outlook)
+            self._looker = Looker(self.features, self._classifier, outlook)
             self.event_names, self.can_look_again = outlook.legs.names, True
 
     def snapshots(
         self, past: pl.DataFrame, as_of: Sequence[Instant], events: pl.DataFrame | None = None
     ) -> list[Snapshot]:
         if self._looker is None:
-            return self._features.snapshots(past, as_of)
+            return self.features.snapshots(past, as_of)
         return self._looker.snapshots(past, as_of, no_events() if events is None else events)
 
     def score(self, orders: Orders, snapshots: Sequence[Snapshot | None]) -> tuple[Floats, Rows]:
-        rows = self._features.rows(self._features.encoder.encode(orders), snapshots)
+        rows = self.features.rows(self.features.encoder.encode(orders), snapshots)
         return self._classifier.probabilities(rows), rows
 
     def score_frame(
         self, orders: pl.DataFrame, past: pl.DataFrame, watermark: Instant | Ints | None
     ) -> Floats:
         scores = np.empty(orders.height)
-        for part in self._features.in_bulk(orders, past, watermark):
+        for part in self.features.in_bulk(orders, past, watermark):
             scores[part.places] = self._classifier.probabilities(part.rows)
         return scores
 
     def reasons(self, features: bytes, order: Mapping[str, Any]) -> list[Reason]:
         row = np.frombuffer(features, np.float32)
-        return explanation.reasons(self._features, self._classifier, row, order)
+        return explanation.reasons(self.features, self._classifier, row, order)
 
     def suggest(
         self, orders: Orders, snapshots: Sequence[Snapshot | None], threshold: float | Floats
     ) -> list[Instant | None]:
-        return promises.earliest(self._features, self._classifier, orders, snapshots, threshold)
+        return promises.earliest(self.features, self._classifier, orders, snapshots, threshold)
 
     def outlook(
         self,

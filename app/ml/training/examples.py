@@ -30,7 +30,7 @@ _MOST_RECENT = 1_000_000
 _MOST_FOR_KEYS = 80_000
 FOLDS = 3
 _LEAST_PERIODS = 12
-_LONGEST_OVERRUN = 1.5
+_LONGEST_OVERRUN = 1.15
 """In windows. Past this, how much longer an order took says little about others like it."""
 _COMMON_OVERRUNS = 0.9
 """This share of orders is never capped. Where most orders are late, overruns are normal."""

@@ -18,8 +18,8 @@ from app.ml.training import key_selection
 from app.ml.training.event_selection import recorded, useful_names
 from app.ml.training.examples import FOLDS, Examples, out_of_fold, spread_over
 
-_MOST_ORDERS = 60_000
-_MOST_FOR_KEYS = 40_000
+_MOST_ORDERS = 40_000
+_MOST_FOR_KEYS = 30_000
 _MOST_KEYS = 9
 _WINDOWS = (0.3, 1.5, 6)
 """In typical durations."""
