@@ -31,7 +31,7 @@ _WINDOWS = (1, 2.3, 6)
 """In typical durations: hours for same-day work, weeks for parcels."""
 _JUST_NOW = 0.4
 _PRIOR_ORDERS = 7
-_SLOWDOWN = 0.6
+_SLOWDOWN = 2.2
 """The log odds of lateness that a share of one at each checkpoint is believed to add."""
 _MISSED_BY_CHANCE = 10
 TIGHTNESS_UNITS = 16

@@ -34,6 +34,7 @@ class Outlook(Plain):
     average: Floats
     """The log odds of lateness among all open orders: an intercept, and a slope on `share_left`."""
     doubt: float
+    """The share of orders that look safe, but are taken to be as risky as the average open one."""
     staying: Head
     """The log odds that an order which is open when an interval starts is open when it ends."""
 

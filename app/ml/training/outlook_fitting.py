@@ -19,15 +19,20 @@ from app.ml.training.leg_fitting import FittedLegs, fit_legs
 
 _MOST_LOOKS = 160_000
 _MOST_LOOKS_AN_ORDER = 2
-_MOST_LOOKS_FOR_ARRIVAL = 24_000
+_MOST_LOOKS_FOR_ARRIVAL = 16_000
+_FEWEST_LOOKS_FOR_ARRIVAL = 1000
 _WITHOUT_CONDITIONS = 0.08
 _WITHOUT_WATERMARK = 0.2
 """The shares of looks that are made to lack a feed, so that the model learns to do without it."""
 _FEWEST_FOR_TREES = 5000
 _PENALTY = 100
 _DOUBTED_ORDERS, _MOST_DOUBT = 1000, 0.25
-_LATE_TREES, _STAYING_TREES = 100, 40
-_BOOSTING = {"learning_rate": 0.12, "num_leaves": 16, "min_gain_to_split": 2}
+"""See `Outlook.doubt`. It falls as the history grows beyond this many orders."""
+_LATE_TREES, _STAYING_TREES = 100, 25
+_ROWS_A_TREE = 1200
+_ALL_STEPS, _LONGEST_STEP = 13, 0.35
+"""The learning rate is the first divided by the number of trees, up to the second."""
+_BOOSTING = {"num_leaves": 16, "min_gain_to_split": 1, "feature_fraction": 0.35}
 
 
 def fit_outlook(examples: Examples, checkout: Candidate, events: pl.DataFrame) -> Outlook | None:
@@ -50,16 +55,17 @@ def fit_outlook(examples: Examples, checkout: Candidate, events: pl.DataFrame) -
     average = logistic(design, y_true=y_true, penalty=np.ones(2), offset=np.zeros(len(y_true)))[0]
 
     # An order that is still open counts in each interval that it was followed to the end of.
+    most = min(_MOST_LOOKS_FOR_ARRIVAL, max(len(line.window) // 4, _FEWEST_LOOKS_FOR_ARRIVAL))
     sample = np.union1d(
-        spread_over(len(order), min(_MOST_LOOKS_FOR_ARRIVAL, len(line.window))),
-        np.flatnonzero(looks.elapsed >= 0.8 * looks.window)[::4][-_MOST_LOOKS_FOR_ARRIVAL // 4 :],
+        spread_over(len(order), most),
+        np.flatnonzero(looks.elapsed >= 0.8 * looks.window)[::4][-most // 3 :],
     )
     some, order = looks[sample], order[sample]
     edges, duration = interval_edges(some, overrun), line.duration[order]
     since, until = edges[:-1], edges[1:]
     seen = (since < until) & (since < duration) & (until <= follow_up.known_for[order])
     rows = LookRows(fitted.legs, some, week, zone).between(since, until)[seen]
-    staying = _head(rows, (until < duration)[seen].astype(float), _STAYING_TREES * trees, 0.25)
+    staying = _head(rows, (until < duration)[seen].astype(float), _STAYING_TREES * trees)
     return Outlook(
         legs=fitted.legs,
         conditions=fitted.conditions,
@@ -162,22 +168,15 @@ def _with_stopped_feeds(looks: Looks, random: np.random.Generator) -> Looks:
     )
 
 
-def _head(rows: Rows, y_true: Floats, trees: int, rate: float = 0.12) -> Head:
+def _head(rows: Rows, y_true: Floats, most_trees: int) -> Head:
     """With little to learn from, it stays near the log odds that the legs alone give."""
+    design, offset = rows[:, :LINEAR].astype(float), rows[:, BEST_GUESS].astype(float)
     penalty = np.full(LINEAR, float(_PENALTY))
-    offset = rows[:, BEST_GUESS].astype(float)
-    weights = logistic(
-        rows[:, :LINEAR].astype(float), y_true=y_true, penalty=penalty, offset=offset
-    )[0]
+    weights = np.zeros(rows.shape[1])
+    weights[:LINEAR] = logistic(design, y_true=y_true, penalty=penalty, offset=offset)[0]
     weights[BEST_GUESS] += 1
-    linear = Head(weights=np.append(weights, np.zeros(rows.shape[1] - LINEAR)), intercept=0)
-    if not trees:
+    linear = Head(weights=weights, intercept=0)
+    if not (trees := min(most_trees, len(rows) // _ROWS_A_TREE)):
         return linear
-    return linear.boosted(
-        rows,
-        y_true=y_true,
-        rising=[],
-        unused=[],
-        trees=trees,
-        settings=_BOOSTING | {"learning_rate": rate},
-    )
+    settings = _BOOSTING | {"learning_rate": min(_ALL_STEPS / trees, _LONGEST_STEP)}
+    return linear.boosted(rows, y_true=y_true, rising=[], unused=[], trees=trees, settings=settings)

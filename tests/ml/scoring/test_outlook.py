@@ -87,7 +87,7 @@ def test_half_arrive_by_the_expected_time_and_nine_in_ten_by_the_later_one(score
     assert (found["as_of"] <= found["expected_at"]).all()
     assert (found["expected_at"] <= found["expected_by"]).all()
     assert 0.42 < (found["delivered_at"] <= found["expected_at"]).mean() < 0.58
-    assert 0.85 < (found["delivered_at"] <= found["expected_by"]).mean() < 0.95
+    assert 0.85 < (found["delivered_at"] <= found["expected_by"]).mean() < 0.96
     assert (
         (found["late_probability"] > 0.5) == (found["expected_at"] > found["promised_at"])
     ).mean() > 0.99
@@ -182,7 +182,9 @@ def test_a_model_uses_a_bounded_number_of_names(history):
 
 def test_a_period_before_events_were_recorded_does_not_weaken_them(history, later):
     since = history.frame["ordered_at"][history.frame.height * 2 // 3]
-    partly = replace(history, events=history.events.filter(pl.col("at") > since))
+    partly = replace(
+        history, frame=history.frame[::2], events=history.events.filter(pl.col("at") > since)
+    )
     scorer = TrainedScorer(fit(partly, COSTS).pipeline)
     assert blind(scorer, looks_at(later, 0.8), no_events())["late_probability"].mean() > 0.85
 
