@@ -165,7 +165,7 @@ class PastConditions:
         if block is None or block.moments[-1] < as_of:
             start = number * plan.lookback
             end = min(start + plan.lookback, max(watermark, as_of) + 1)
-            past = self._features._past(
+            past = self._features.past(
                 self._conditions, self._read(Period(start - plan.lookback, end))
             )
             block = _Block.of(self._conditions, past, np.arange(start, end, plan.step))

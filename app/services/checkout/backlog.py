@@ -125,7 +125,7 @@ def _work_out(
         assert isinstance(model.scorer, TrainedScorer)
         _in_this_worker.clear()
         _in_this_worker[reading] = PastConditions(
-            model.scorer._features, lambda period: conditions.past(installation, model, [period])
+            model.scorer.features, lambda period: conditions.past(installation, model, [period])
         )
     watermark = installation.state.conditions_watermark or 0
     return _in_this_worker[reading].of_orders(orders, moments, watermark)

@@ -26,7 +26,7 @@ def past():
 class Asking:
     def __init__(self, scorer, past):
         self.scorer, self.past, self.reads = scorer, past, []
-        self.conditions = PastConditions(scorer._features, self._read)
+        self.conditions = PastConditions(scorer.features, self._read)
 
     def _read(self, period):
         self.reads.append(period)
