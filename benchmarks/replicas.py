@@ -18,7 +18,7 @@ from benchmarks import processes, stored_orders
 from benchmarks.figures import Timings, expect, publish
 from benchmarks.servers import Server
 from benchmarks.standings import table
-from benchmarks.stored_orders import AGENTS, OPEN_ALERTS
+from benchmarks.stored_orders import AGENTS
 from benchmarks.traffic import check_out
 
 # How many replicas, and how many connections to each.
@@ -65,20 +65,23 @@ class PostgreSQL:
 
 
 def claims(database: PostgreSQL, replicas: Sequence[Server], key: str) -> str:
-    """There are as many claims as alerts. Each must end up held by the agent who was given it."""
-    ready = min(database.value("SELECT count(*) FROM alerts WHERE status = 'open'"), OPEN_ALERTS)
+    """Agents claim until none is left. Each alert, and each customer, must end up with one."""
+    ready = database.value("SELECT count(*) FROM alerts WHERE status = 'open'")
     expect(ready, "No alert is open. Wait for the last run's leases to end.")
     shift, seconds = token_hex(3), []
+    callers: set[tuple[str, str]] = set()
 
     def work(number: int) -> list[tuple[str, str]]:
         agent, taken = f"{shift}-{number}", []
         with replicas[number % len(replicas)].client(key) as client:
-            for _ in range(number, ready, AGENTS):
+            while True:
                 answer = client.post("/alerts/claim", json={"agent": agent}).raise_for_status()
                 seconds.append(answer.elapsed.total_seconds())
-                if answer.content:
-                    taken.append((answer.json()["order_id"], agent))
-        return taken
+                if not answer.content:
+                    return taken
+                alert = answer.json()
+                taken.append((alert["order_id"], agent))
+                callers.add(((alert["contact"] or {}).get("phone", alert["order_id"]), agent))
 
     started = time.perf_counter()
     with ThreadPoolExecutor(AGENTS) as agents:
@@ -90,6 +93,7 @@ def claims(database: PostgreSQL, replicas: Sequence[Server], key: str) -> str:
     ).fetchall()
     doubled, lost = len(answered) - len(dict(answered)), ready - len(dict(answered))
     expect(not doubled and not lost, f"{doubled} alerts were claimed twice, and {lost} never")
+    expect(len(callers) == len(dict(callers)), "A customer was with two agents")
     expect(sorted(held) == sorted(answered), "The stored leases differ from the answers")
     waits = map(Timings(seconds).milliseconds, (50, 99))
     return table(

@@ -16,7 +16,7 @@ def test_every_screen_suits_a_phone_in_vietnamese_and_in_the_dark(server, sign_i
     for link in [link.get_attribute("href") for link in page.locator("nav a").all()]:
         assert page.goto(link).ok
         if link.endswith("calls"):
-            press(page, "n")
+            press(page, "Alt+n")
         expect(page.locator("[aria-busy=true]")).to_have_count(0)
         assert_usable(page)
 
