@@ -1,6 +1,6 @@
 """The call queue."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields
 from itertools import count
 from operator import attrgetter
@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 from sqlalchemy import (
     BigInteger,
     Connection,
+    Text,
     bindparam,
     func,
     literal_column,
     select,
     text,
     union,
+    update,
 )
 
 from app.domain.alerts import IN_QUEUE, Alert, Status
@@ -66,7 +68,18 @@ _BY_SAVING = _SELECT.where(
     alerts.c.call_back_at.is_(None),
     alerts.c.by_hand | (func.coalesce(alerts.c.promised_at, _NOW) >= _NOW),
 ).order_by(alerts.c.expected_saving.desc(), alerts.c.id.desc())
-_READY = [query.limit(_LIMIT).offset(bindparam("skip")) for query in (_CALL_BACKS, _BY_SAVING)]
+_RELATED = alerts.alias("related")
+# A scalar query, so that PostgreSQL looks each one up, and keeps to the order of the index.
+_HELD_BY_ANOTHER = select(_RELATED.c.id).where(
+    _RELATED.c.order_id == alerts.c.held_with,
+    func.coalesce(_RELATED.c.lease_expires_at, _RELATED.c.wrap_up_until) > _NOW,
+    _RELATED.c.agent + "" != bindparam("agent", type_=Text),
+)
+_IS_FREE = alerts.c.held_with.is_(None) | _HELD_BY_ANOTHER.scalar_subquery().is_(None)
+_READY = [
+    query.where(_IS_FREE).limit(_LIMIT).offset(bindparam("skip"))
+    for query in (_CALL_BACKS, _BY_SAVING)
+]
 _HELD = union(
     *(
         _SELECT.where(hold.between(_NOW, 2**62), alerts.c.agent + "" == bindparam("agent"))
@@ -121,15 +134,29 @@ def history(connection: Connection, *order_ids: str) -> list[AlertEvent]:
     return [AlertEvent(*row[1:]) for row in sorted(rows)]
 
 
-def ready(connection: Connection, now: Instant) -> Iterator[Alert]:
-    """The open alerts that are not waiting: call-backs first, then by expected saving."""
+def ready(connection: Connection, now: Instant, agent: str | None = None) -> Iterator[Alert]:
+    """The open alerts that are not waiting: call-backs first, then by expected saving.
+
+    For an `agent`, those whose customer is known to be with another one are left out.
+    """
     for query in _READY:
         for skip in count(0, _READY_AT_ONCE):
-            values = {"now": now, "limit": _READY_AT_ONCE, "skip": skip}
+            values = {"now": now, "agent": agent, "limit": _READY_AT_ONCE, "skip": skip}
             rows = connection.execute(query, values).all()
             yield from (Alert(*row) for row in rows)
             if len(rows) < _READY_AT_ONCE:
                 break
+
+
+def set_held_with(connection: Connection, held_with: Mapping[str, str]) -> None:
+    rows = [{"order_id": order_id, "held_with": other} for order_id, other in held_with.items()]
+    bulk.update_by_order_id(connection, alerts, rows)
+
+
+def forget_held_with(connection: Connection, order_id: str) -> None:
+    """After a change of this order's numbers, its alert may be related to others than before."""
+    is_theirs = (alerts.c.order_id == order_id) | (alerts.c.held_with == order_id)
+    connection.execute(update(alerts).where(_IN_QUEUE, is_theirs).values(held_with=None))
 
 
 def coming_call_backs(connection: Connection, now: Instant, limit: int) -> list[Alert]:

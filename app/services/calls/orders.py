@@ -154,6 +154,7 @@ def _correct_contact(
     phones.remove(connection, [order.order_id])
     phones.add(connection, [order])
     if alert := alerts.of_order(connection, order.order_id):
+        alerts.forget_held_with(connection, order.order_id)
         tried = {phone.key for phone in phones_of(old, country)}
         is_new = any(phone.key not in tried for phone in phones_of(order.contact, country))
         is_wanted = not (Outcome.of(row).ending or alert.reached_at)

@@ -29,13 +29,14 @@ def claim_next(installation: Installation, seat: Seat) -> Alert | None:
     with installation.database.write() as connection:
         now, chosen = times.now(), None
         changes: list[Change] = []
-        passed: set[str] = set()
-        for alert in alerts.ready(connection, now):
+        passed: dict[str, str | None] = {}
+        for alert in alerts.ready(connection, now, seat.agent):
             if alert.order_id in passed:
                 continue
             customer = Customer.of(connection, policy, alert)
-            if customer.held_against(seat, now) or _gave_back(connection, customer, seat, now):
-                passed.update(customer.order_ids)
+            held = customer.held_against(seat, now)
+            if held or _gave_back(connection, customer, seat, now):
+                passed |= dict.fromkeys(customer.order_ids, held.order_id if held else None)
                 continue
             # The customer may have been tried just before this alert was raised.
             others = () if alert.by_hand else customer.related
@@ -44,6 +45,7 @@ def claim_next(installation: Installation, seat: Seat) -> Alert | None:
                 continue
             changes.append((chosen := alert, alert.claim(seat, policy, now)))
             break
+        alerts.set_held_with(connection, {one: held for one, held in passed.items() if held})
         record(installation, connection, changes)
     return chosen
 

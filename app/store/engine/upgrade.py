@@ -12,7 +12,7 @@ from app.store.engine.failures import Locked
 log = logging.getLogger(__name__)
 
 # Alembic takes a third of a second to import, so it is left alone when there is nothing to do.
-HEAD = "0008"
+HEAD = "0009"
 _VERSION_TABLE = "latecall_version"
 
 

@@ -47,6 +47,8 @@ alerts = Table(
     Column("unanswered", Integer, nullable=False, server_default="0"),
     Column("desk", Text),
     Column("wrap_up_until", BigInteger),
+    # A related alert that was found held. While it is, claims skip this one without looking again.
+    Column("held_with", Text),
     # The model's inputs at checkout, which the reasons explain. Empty for a later alert.
     Column("features", LargeBinary, nullable=False),
     CheckConstraint(

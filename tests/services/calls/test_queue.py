@@ -146,6 +146,14 @@ def test_one_customer_is_never_with_two_agents(centre):
     assert centre.next("c") == second
 
 
+@pytest.mark.parametrize("corrected", [0, 1])
+def test_a_corrected_number_parts_two_alerts_during_a_call(centre, corrected):
+    both = [centre.place(0.9, LAN), centre.place(0.8, LAN)]
+    assert [centre.next("a"), centre.next("b"), centre.next("b")] == [both[0], None, None]
+    centre.amend(both[corrected], contact={"phone": MAI})
+    assert centre.next("b") == both[1]
+
+
 @pytest.mark.parametrize(("phone", "orders"), [("0000000000", 2), ("0900000001", 100)])
 def test_a_placeholder_number_is_no_customer(centre, phone, orders):
     for number in range(orders):
