@@ -70,9 +70,9 @@ def record_file(
     installation: Installation, upload: Upload, complete_through: str | None
 ) -> Recorded:
     watermark = read_watermark(complete_through, installation.policy.timezone)
-    table = upload.table(installation.policy.timezone)
-    recorded = record(installation, read_outcomes(table), watermark)
-    recorded.warnings = table.notes
+    rows, notes = upload.rows(installation.policy.timezone, read_outcomes)
+    recorded = record(installation, rows, watermark)
+    recorded.warnings = notes
     return recorded
 
 

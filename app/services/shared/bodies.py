@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import orjson
+import polars as pl
 from pydantic import BaseModel, Field, ValidationError
 
 from app.domain import times
@@ -125,3 +126,10 @@ class Upload:
     def table(self, usual_zone: str) -> Table:
         options = replace(self.options.for_files(usual_zone), id_headers=self.id_headers)
         return read_table(self.path, options, name=self.name, max_rows=self.most_rows)
+
+    def rows(
+        self, usual_zone: str, read: Callable[[Table], pl.DataFrame]
+    ) -> tuple[pl.DataFrame, list[str]]:
+        """What `read` makes of the table, and the notes. The table's text is then freed."""
+        table = self.table(usual_zone)
+        return read(table), table.notes

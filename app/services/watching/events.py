@@ -84,9 +84,9 @@ def record_file(
     installation: Installation, upload: Upload, complete_through: str | None
 ) -> RecordedEvents:
     watermark = read_watermark(complete_through, installation.policy.timezone)
-    table = upload.table(installation.policy.timezone)
-    recorded = record(installation.database, read_events(table), watermark)
-    recorded.warnings += table.notes
+    rows, notes = upload.rows(installation.policy.timezone, read_events)
+    recorded = record(installation.database, rows, watermark)
+    recorded.warnings += notes
     return recorded
 
 
