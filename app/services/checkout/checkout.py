@@ -96,10 +96,10 @@ class Checkout:
     async def suggest(self, sent: Sequence[Any]) -> list[str | None]:
         """For each order, the earliest promise that would not alert."""
         job = await self._with_conditions(await self._read_without_blocking(sent, needs_id=False))
-        model, policy, valid = job.serving.model, job.installation.policy, job.valid()
+        model, policy = job.serving.model, job.installation.policy
+        orders, snapshots = Job.valid_orders([job])
 
         def earliest() -> list[str | None]:
-            orders, snapshots = zip(*valid, strict=True)
             columns, _ = job.serving.intake.columns(orders, policy.timezone)
             own = (policy.with_prices(order.prices).effective_threshold for order in orders)
             found = iter(model.scorer.suggest(columns, snapshots, np.fromiter(own, float)))
@@ -108,7 +108,7 @@ class Checkout:
                 promise_text(p, model.manifest, policy.timezone) if p else None for p in promises
             ]
 
-        return await asyncio.to_thread(earliest) if valid else [None] * len(sent)
+        return await asyncio.to_thread(earliest) if orders else [None] * len(sent)
 
     def store_refusals(self) -> None:
         """For the monitor. Refusals are counted in memory, so that many cause few writes."""
@@ -181,8 +181,7 @@ def _score(jobs: list[Job]) -> list[ScoredOrder | LatecallError]:
     """One result for each order that was sent, job after job."""
     results: list[ScoredOrder | LatecallError] = []
     for (serving, zone), alike in Job.grouped(jobs):
-        valid = [each for job in alike for each in job.valid()]
-        scored = serving.score([order for order, _ in valid], [its for _, its in valid], zone)
+        scored = serving.score(*Job.valid_orders(alike), zone)
         results += _in_place_of_valid((each for job in alike for each in job.read), scored)
     return results
 

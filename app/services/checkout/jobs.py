@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
-from typing import Any, Self
+from itertools import compress, groupby
+from typing import Any, Self, cast
 
 from app.domain import times
 from app.domain.orders import Order
@@ -38,18 +38,19 @@ class Job:
     ) -> Self:
         read = serving.read(sent, installation.policy, times.now(), needs_id=needs_id)
         moments = serving.moments(read, installation.state.conditions_watermark)
-        job = cls(
+        wanted = set(filter(None, moments))
+        at_hand: Mapping[Any, Snapshot] = installation.snapshots.get(serving.model.version, wanted)
+        missing = wanted - at_hand.keys()
+        return cls(
             serving=serving,
             installation=installation,
             needs_id=needs_id,
             sent=sent,
             read=read,
             moments=moments,
-            snapshots=[None] * len(read),
-            lacking={n: at for n, at in enumerate(moments) if at},
+            snapshots=list(map(at_hand.get, moments)),
+            lacking={n: at for n, at in enumerate(moments) if at and at in missing},
         )
-        job.supply(installation.snapshots.get(serving.model.version, set(job.lacking.values())))
-        return job
 
     @staticmethod
     def grouped(jobs: list["Job"]) -> list[tuple[tuple[ServingModel, str], list["Job"]]]:
@@ -88,6 +89,12 @@ class Job:
             or self.moments == self.serving.moments(self.read, now.conditions_watermark)
         )
 
-    def valid(self) -> list[tuple[Order, Snapshot | None]]:
-        both = zip(self.read, self.snapshots, strict=True)
-        return [(order, snapshot) for order, snapshot in both if type(order) is Order]
+    @staticmethod
+    def valid_orders(jobs: list["Job"]) -> tuple[list[Order], list[Snapshot | None]]:
+        """Those that were not refused, and their snapshots."""
+        read = [order for job in jobs for order in job.read]
+        snapshots = (snapshot for job in jobs for snapshot in job.snapshots)
+        is_valid = [type(order) is Order for order in read]
+        return cast(list[Order], list(compress(read, is_valid))), list(
+            compress(snapshots, is_valid)
+        )

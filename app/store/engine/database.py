@@ -16,6 +16,7 @@ from sqlalchemy import Connection, Engine, exc
 
 from app.errors import BadInput, LatecallError
 from app.store.engine import failures
+from app.store.engine.pools import KeptConnection
 from app.store.engine.sqlite import SQLite
 
 PATIENCE_SECONDS = 3
@@ -31,8 +32,9 @@ class Backend(Protocol):
 
     name: str
     readers: Engine
-    writer: Engine
 
+    @property
+    def writer(self) -> Engine | KeptConnection: ...
     @property
     def is_missing(self) -> bool: ...
     def begin(self, connection: Connection, *, may_be_slow: bool) -> None: ...

@@ -11,12 +11,12 @@ from sqlalchemy import Connection, Engine, event, exc, make_url
 
 from app.errors import LatecallError
 from app.store.engine import failures
-from app.store.engine.pools import pool
+from app.store.engine.pools import KeptConnection, pool
 
 # Each order changes a page of the index on ids, and checkout waits while the log is copied back.
 # So pages are small, and are copied a few at a time.
 _PAGE_BYTES = 2048
-_ROWS_A_CHECKPOINT, _COMMITS_A_CHECKPOINT = 300, 16
+_ROWS_A_CHECKPOINT, _COMMITS_A_CHECKPOINT = 300, 128
 _LOG_LIMIT = f"PRAGMA journal_size_limit = {32 * 2**20};"
 # On macOS, a plain fsync leaves the data in the drive's cache. Other systems ignore fullfsync.
 _DURABLE = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
@@ -41,7 +41,7 @@ class SQLite:
         self._patience = patience
         # Any connection that is the last to close does a checkpoint, so all have to be durable.
         self.readers = self._pool(_DURABLE, size=4, most=16)
-        self.writer = self._pool(_WRITER, size=1, most=1)
+        self.writer = KeptConnection(self._pool(_WRITER, size=1, most=1), patience)
         # Checkpoints have their own connection, so that they never wait for the readers' pool.
         self._copier = self._pool(_DURABLE, size=1, most=1)
 
