@@ -117,6 +117,7 @@ def _harm(results: list[wrk.Result], server: Server) -> list[str]:
 def measure(options: argparse.Namespace) -> Iterator[str]:
     with scratch() as folder:
         filled = stored_orders.filled(options.folder or folder, None, options.orders, open_alerts=0)
+        filled.skip_first_sweep()
         yield stored_orders.describe(filled)
         header = [
             "Backlog",

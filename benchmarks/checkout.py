@@ -42,6 +42,7 @@ def parse_options() -> argparse.Namespace:
     add("--rounds", type=int, default=3, help="runs of each load (default: %(default)s)")
     add("--only", nargs="+", choices=names, default=names, help="servers to measure")
     add("--rising-ids", action="store_true", help="order ids in sequence, not at random")
+    add("--notice", metavar="DURATION", help="latecall watches orders with this notice, as in 2d")
     add("--database", metavar="URL", help="an empty database for latecall (default: SQLite)")
     add("--history", type=Path, default="../shared/data/olist.parquet", help="the Olist orders")
     options = parser.parse_args()
@@ -58,7 +59,8 @@ def prepare(options: argparse.Namespace, history: pl.DataFrame, folder: Path) ->
     contestants: list[Contestant] = []
     if Latecall.name in options.only:
         progress("Training latecall")
-        contestants.append(Latecall(Deployment(folder / "latecall", options.database), history))
+        deployment = Deployment(folder / "latecall", options.database)
+        contestants.append(Latecall(deployment, history, options.notice))
     if peers := [peer for peer in lineup.PEERS if peer.name in options.only]:
         progress("Training the peers' model")
         lineup.train(folder, olist.labelled_orders(history))

@@ -16,20 +16,27 @@ from benchmarks.servers import BenchmarkError, Deployment, Server
 
 DECISIONS = "SELECT count(*) FROM orders WHERE decided_at IS NOT NULL"
 ALERTS = "SELECT count(*) FROM alerts"
+WATCHED = "SELECT count(watch) FROM orders"
 
 
 class Latecall(Contestant):
     name = "latecall"
     ready_path = "/health/ready"
 
-    def __init__(self, deployment: Deployment, history: pl.DataFrame) -> None:
+    def __init__(
+        self, deployment: Deployment, history: pl.DataFrame, notice: str | None = None
+    ) -> None:
         self._installation = deployment
         self._database = create_engine(deployment.database_url, poolclass=NullPool)
         self._acknowledged = 0
         self._in_doubt = 0
         self._megabytes = 0.0
         history.write_parquet(file := deployment.folder / "history.parquet")
-        deployment.run("train", file, "--timezone", ZONE.key)
+        deployment.run(
+            "train", file, "--timezone", ZONE.key, *(["--notice", notice] if notice else [])
+        )
+        deployment.skip_first_sweep()
+        self._is_watching = notice is not None
         key = deployment.run("keys", "create", "--role=checkout", "--name=benchmark", "--json")
         self.key = json.loads(key)["key"]
 
@@ -70,11 +77,14 @@ class Latecall(Contestant):
         )
         if not 0 <= stored - self._acknowledged <= self._in_doubt:
             raise BenchmarkError(f"The counts disagree: {tally}")
-        if not alerts:
+        watched = self._count(WATCHED)
+        if self._is_watching and not watched:
+            raise BenchmarkError(f"No order was watched, so the notice had no effect: {tally}")
+        if not (alerts or self._is_watching):
             raise BenchmarkError(f"No alert was queued, so that work went unmeasured: {tally}")
         return (
-            f"{tally} {alerts / stored:.1%} queued an alert. "
-            f"Its process held at most {self._megabytes:.0f} MB at the end of a run."
+            f"{tally} {alerts / stored:.1%} queued an alert, and {watched / stored:.0%} were "
+            f"watched. Its process held at most {self._megabytes:.0f} MB at the end of a run."
         )
 
     def _count(self, query: str) -> int:

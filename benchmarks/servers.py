@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import httpx
+from sqlalchemy import NullPool, create_engine, text
 
 from benchmarks import processes
 
@@ -135,6 +136,15 @@ class Deployment:
 
     def run(self, *arguments: str | int | Path) -> str:
         return run([self.program, *arguments], folder=self.folder, env=self.env)
+
+    def skip_first_sweep(self) -> None:
+        """A new server looks through all stored orders once for personal fields. Ours have none.
+
+        That takes up to some minutes, and would be counted against checkout.
+        """
+        swept = "UPDATE state SET swept_through = :now, swept_id = (SELECT max(id) FROM orders)"
+        with create_engine(self.database_url, poolclass=NullPool).begin() as connection:
+            connection.execute(text(swept), {"now": time.time_ns() // 1000})
 
     def serve(
         self,

@@ -38,7 +38,7 @@ class Verdict(NamedTuple):
             budget.record(WantedCall(self.counts_at, probability, order.prices, is_made))
 
 
-@dataclass(slots=True, kw_only=True)
+@dataclass(slots=True)
 class Decision:
     """A verdict on one order, with what it was based on."""
 
@@ -75,10 +75,13 @@ def decide(
     """
     threshold = policy.with_prices(order.prices).effective_threshold
     is_risky = reaches(probability, threshold)
+    if not (is_risky or watch or policy.notice_minutes):
+        # This is what the steps below would give. Most orders end here, so it is kept short.
+        return Verdict(threshold)
     timing = _timing(order, policy, now, watch, is_risky=is_risky)
     if not is_risky:
         status: WatchStatus = "following" if timing.is_due or watch == "following" else "waiting"
-        return Verdict(threshold, is_final=timing.is_due, watch=timing.status(status))
+        return Verdict(threshold, False, None, timing.is_due, timing.status(status))
 
     is_final = timing.is_due or probability >= NEAR_CERTAIN
     held_back = _held_back(order, policy, now, in_control=in_control)

@@ -128,7 +128,7 @@ class Checkout:
             if answers is not None:
                 break
             job = await self._read_without_blocking(job.sent, needs_id=job.needs_id)
-        if any(type(order) is not Order for order in job.read):
+        if set(map(type, job.read)) != {Order}:
             self._count_refusals(answers)
         return answers
 

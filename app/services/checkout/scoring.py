@@ -52,11 +52,11 @@ class ServingModel:
         self, orders: Sequence[Order | LatecallError], watermark: Instant | None
     ) -> list[Instant | None]:
         """For each order that uses live conditions, the time of its snapshot."""
-        plan = self.model.plan
-        return [
-            plan.as_of(order.ordered_at, watermark) if plan and type(order) is Order else None
-            for order in orders
-        ]
+        placed = [order.ordered_at if type(order) is Order else None for order in orders]
+        if not (plan := self.model.plan):
+            return [None] * len(placed)
+        moment_of = {at: at and plan.as_of(at, watermark) for at in set(placed)}
+        return list(map(moment_of.get, placed))
 
     def score(
         self, orders: Sequence[Order], snapshots: Sequence[Snapshot | None], zone: str

@@ -33,7 +33,7 @@ def test_nobody_can_write_while_the_log_is_copied_back(business, erasing):
 
     event.listen(Engine, "connect", watch)
     try:
-        for number in range(1 if erasing else 40):
+        for number in range(1 if erasing else 130):
             business.sql(ADD, id=str(number))
         if erasing:
             business.database.forget_old_pages()
