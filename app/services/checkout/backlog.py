@@ -19,7 +19,6 @@ from app.domain.orders import Order
 from app.ml.data.plain import Ints
 from app.ml.features.encoding import Orders
 from app.ml.features.past_conditions import OwnConditions, PastConditions
-from app.ml.scoring.scorer import TrainedScorer
 from app.services.checkout.group_commit import MOST_ORDERS_WAITING, GroupCommit, overloaded
 from app.services.checkout.jobs import Job
 from app.services.shared import conditions
@@ -122,7 +121,7 @@ def _work_out(
     """The orders' conditions, and the whole snapshots of periods that have become crowded."""
     if reading not in _in_this_worker:
         model = installation.models.load(reading.model_version)
-        assert isinstance(model.scorer, TrainedScorer)
+        assert model.scorer.features
         _in_this_worker.clear()
         _in_this_worker[reading] = PastConditions(
             model.scorer.features, lambda period: conditions.past(installation, model, [period])
