@@ -13,6 +13,8 @@ from app.store import alerts, orders
 
 Change: TypeAlias = tuple[Alert, AlertEvent | None]
 
+_NO_REOPENING = ("claimed", "renewed", "released", "lease_expired")
+
 
 def record(installation: Installation, connection: Connection, changes: Sequence[Change]) -> None:
     made = [(alert, event) for alert, event in changes if event]
@@ -22,7 +24,7 @@ def record(installation: Installation, connection: Connection, changes: Sequence
         alert.updated_at = event.at
     changed = list({alert.order_id: alert for alert, _ in made}.values())
     # One that has just been reopened may have missed a change of prices.
-    reprice(installation, connection, changed)
+    reprice(installation, connection, [a for a, event in made if event.action not in _NO_REOPENING])
     alerts.save(connection, changed)
     alerts.add_events(connection, made)
     webhooks = installation.state.webhooks
