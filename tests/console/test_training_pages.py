@@ -163,3 +163,16 @@ def test_another_replica_shows_a_run_and_tells_when_its_server_has_died(business
         eventually(lambda: not uploaded_parts(business))
         assert trainings.unfinished(business.database) == []
         assert business.installation.models.versions() == []
+
+
+@on_sqlite
+def test_the_explorer_asks_once_and_then_remembers(ops):
+    def explore(rows, **answers):
+        file = {"file": ("scores.csv", f"Trễ,y_score\n{rows}".encode())}
+        return ops.post("/console/explorer/file", files=file, data=answers)
+
+    asking = explore("1,0.9\n0,0.2\n")
+    assert (asking.status_code, "--" in asking.text) == (422, False)
+    assert 'value="y_true=Trễ"' in asking.text
+    assert explore("1,0.9\n0,0.2\n", column="y_true=Trễ").is_success
+    assert 'value="y_true=Trễ" selected' in explore("0,0.4\n1,0.7\n").raise_for_status().text
