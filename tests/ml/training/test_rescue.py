@@ -9,8 +9,10 @@ import pytest
 from app.demo.simulation import as_history, simulate
 from app.domain.costs import Confusion, Costs
 from app.ml.scoring.scorer import TrainedScorer
+from app.ml.steps import as_pipeline
 from app.ml.training.comparison import compare
-from app.ml.training.fitting import fit
+from app.ml.training.examples import examples_of
+from app.ml.training.learning import learn
 from app.ml.training.rescue import untouched_labels
 
 COSTS = Costs()
@@ -31,6 +33,12 @@ def as_stored(orders):
         _known_through=pl.lit(history.watermark), _later_probability=None, _alerted_later=False
     )
     return replace(history, frame=frame, from_database=True)
+
+
+def trained_on(history):
+    """Only checkout's fullest candidate, which takes a fraction of a whole training run."""
+    fullest = next(iter(learn(examples_of(history)).values()))
+    return TrainedScorer(as_pipeline(fullest.features, fullest.classifier, None))
 
 
 def scores_of(scorer, orders):
@@ -58,7 +66,7 @@ def cost_of_retraining(*, rescues, told=True, seed=0):
     stored, costs = fortnight(0, seed).with_columns(**UNDECIDED), []
     for number in range(1, 7):
         history = as_stored(stored) if told else as_history(stored)
-        scorer, orders = TrainedScorer(fit(history, COSTS).pipeline), fortnight(number, seed)
+        scorer, orders = trained_on(history), fortnight(number, seed)
         scores = scores_of(scorer, orders)
         # Rescues change the conditions that later orders see, and so the alerts on those.
         scores = scores_of(scorer, acted_on(orders, scores, rescues=rescues))
@@ -69,7 +77,7 @@ def cost_of_retraining(*, rescues, told=True, seed=0):
 
 @pytest.fixture(scope="module")
 def traffic():
-    scorer = TrainedScorer(fit(as_history(pl.concat([fortnight(0), fortnight(1)])), COSTS).pipeline)
+    scorer = trained_on(as_history(pl.concat([fortnight(0), fortnight(1)])))
     orders = pl.concat([fortnight(2), fortnight(3)])
     return orders, scores_of(scorer, orders)
 
@@ -93,6 +101,16 @@ def test_the_range_holds_the_true_number_of_late_orders(traffic, rescues):
     )
     assert low <= truth <= high
     assert estimate == pytest.approx(truth, rel=0.15)
+
+
+def test_orders_that_the_watcher_alerted_on_are_corrected_in_the_same_way(traffic):
+    at_checkout = as_stored(acted_on(*traffic))
+    moved = at_checkout.frame.with_columns(
+        _later_probability="_probability", _alerted_later="_alerted", **UNDECIDED
+    )
+    later = untouched_labels(replace(at_checkout, frame=moved))
+    assert np.array_equal(later, untouched_labels(at_checkout), equal_nan=True)
+    assert np.nansum(later.estimate) > 1.2 * at_checkout.labels().sum()
 
 
 def test_a_control_group_narrows_the_range(traffic):
