@@ -13,12 +13,12 @@ from threading import Event
 import httpx
 
 from benchmarks import processes, stored_orders
-from benchmarks.aims import labelled_scores
 from benchmarks.figures import publish, timed
 from benchmarks.listings import days_ago
 from benchmarks.servers import Server
 from benchmarks.standings import table
 from benchmarks.traffic import check_out
+from benchmarks.training import labelled_scores
 
 SCORES = 5_000_000
 CONNECTIONS = (1, 32)

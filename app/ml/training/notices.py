@@ -17,7 +17,7 @@ from app.domain.orders import Order
 from app.domain.outlook import open_until, probability_now
 from app.domain.pacing import SimulatedBudget
 from app.domain.policy import Policy
-from app.domain.times import day_start
+from app.domain.times import DAY, day_start
 from app.ml.data.history import History
 from app.ml.features.timeline import as_past
 from app.ml.scoring.protocol import Scorer
@@ -44,12 +44,18 @@ class Feed:
         has_ended = (self.watermark(at) >= ENDED).fill_null(False)
         return ~has_ended & (at <= (self.history.watermark or 0))
 
+    def _events_watermark(self, posted_at: pl.Series) -> pl.Series:
+        """Null where no event at all had come for a day, as in weeks that were exported without."""
+        times = self.history.events["at"].sort()
+        came = times.search_sorted(posted_at, "right") > times.search_sorted(posted_at - DAY)
+        return pl.select(pl.when(came).then(posted_at)).to_series()
+
     def outlook(self, scorer: Scorer, looks: pl.DataFrame, *, arrival: bool) -> pl.DataFrame:
         """`looks` are orders, each with a time `at` and checkout's probability `y_score`."""
         history, watermark = self.history, self.watermark(pl.col("at"))
         looks = looks.with_columns(
             as_of=open_until(pl.col("at"), watermark),
-            events_through=watermark if history.events.height else pl.lit(None, pl.Int64),
+            events_through=self._events_watermark(looks.select(watermark).to_series()),
             late_probability=pl.lit(None, pl.Float64),
             expected_at=pl.lit(None, pl.Int64),
             expected_by=pl.lit(None, pl.Int64),

@@ -123,3 +123,8 @@ def test_the_notice_becomes_the_policys_only_while_nobody_has_set_one(business, 
 @pytest.mark.parametrize("notice", ["60", "0m", "soon", "9999d"])
 def test_a_wrong_notice_is_refused_before_any_work(business, notice):
     assert "notice" in business.run("train", "none.csv", "--notice", notice, status=2).stderr
+
+
+def test_weeks_that_have_no_events_are_not_read_as_stuck(tmp_path):
+    figures, _ = backtest(tmp_path, events=EVENTS.filter(pl.col("at") < START - 2 * DAY))
+    assert all(row["saving"] > row["rule_saving"] - 0.02 for row in figures["notices"])

@@ -1,4 +1,4 @@
-"""Starting, training and evaluating, each beside its aim."""
+"""Starting, training and evaluating."""
 
 import argparse
 import json
@@ -23,13 +23,9 @@ from benchmarks.standings import table
 
 SCORES = 1_000_000
 RUNS = 3
-# Each history's time zone, and the aim for training on it.
-HISTORIES = {
-    "olist": ("America/Sao_Paulo", "15 s, 1 GB"),
-    "flights": ("America/New_York", "–"),
-}
+ZONES = {"olist": "America/Sao_Paulo", "flights": "America/New_York"}
 
-Row = tuple[str, str, str]
+Row = tuple[str, str]
 
 
 def labelled_scores(count: int) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
@@ -40,24 +36,24 @@ def labelled_scores(count: int) -> tuple[NDArray[np.bool_], NDArray[np.float64]]
 
 
 def rows(data: Path, folder: Path) -> Iterator[Row]:
-    for name, (zone, aim) in HISTORIES.items():
+    for name, zone in ZONES.items():
         file = (data / f"{name}.parquet").resolve()
-        done = stopwatch.run(Deployment(folder / name), "train", file, "--timezone", zone, "--json")
+        events = file.with_stem(f"{name}_events")
+        options = ["--events", events, "--timezone", zone, "--json"]
+        done = stopwatch.run(Deployment(folder / name), "train", file, *options)
         orders = json.loads(done.output)["orders"]
         figures = f"{done.seconds:.1f} s, {done.megabytes:,.0f} MB"
-        yield f"`train` on {name}, {orders:,} orders", figures, aim
+        yield f"`train` on {name}, {orders:,} orders with events", figures
 
     trained = Deployment(folder / "olist")
-    yield "`--help`", f"{_median(lambda: trained.run('--help')):.2f} s", "0.3 s"
+    yield "`--help`", f"{_median(lambda: trained.run('--help')):.2f} s"
     yield (
         "`serve`, until ready",
         f"{median(_until_ready(trained) for _ in range(RUNS)):.2f} s",
-        "2 s",
     )
     yield (
         "`demo`, until its first answer",
         f"{_until_demo_answers(Deployment(folder)):.1f} s",
-        "10 s",
     )
     yield from _evaluating(trained)
     yield _optimum()
@@ -91,8 +87,8 @@ def _evaluating(deployment: Deployment) -> Iterator[Row]:
             lambda answer: answer.json()["late"] == y_true.sum(),
             patience=60,
         ).seconds
-    yield f"/evaluate on {SCORES:,} scores", f"{median(later):.2f} s", "1 s"
-    yield "The same as a server's first call, which starts a worker", f"{first:.2f} s", "–"
+    yield f"/evaluate on {SCORES:,} scores", f"{median(later):.2f} s"
+    yield "The same as a server's first call, which starts a worker", f"{first:.2f} s"
 
 
 def _optimum() -> Row:
@@ -112,7 +108,6 @@ def _optimum() -> Row:
     return (
         f"The exact optimum of {SCORES:,} scores, against `confusion_matrix` at 100 thresholds",
         f"{ours:.3f} s against {theirs:.1f} s: {theirs / ours:.0f}×",
-        "10×",
     )
 
 
@@ -122,10 +117,10 @@ def _median(work: Callable[[], object], runs: int = RUNS) -> float:
 
 def measure(data: Path) -> Iterator[str]:
     with scratch() as folder:
-        yield table(["Measure", "Result", "Aim"], rows(data, folder))
+        yield table(["Measure", "Result"], rows(data, folder))
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser("python -m benchmarks.aims", description=__doc__)
-    parser.add_argument("data", type=Path, help="a folder with olist.parquet and flights.parquet")
+    parser = argparse.ArgumentParser("python -m benchmarks.training", description=__doc__)
+    parser.add_argument("data", type=Path, help="a folder with the two histories and their events")
     publish(measure(parser.parse_args().data))
