@@ -19,6 +19,8 @@ _AFTER = np.array([0.02, 0.05, 0.11, 0.22, 0.4, 0.7, 1.2, 2.5, 6])
 """The edges of the intervals after the promise, in units of `Outlook.overrun`."""
 _HANDOVER = 0.05
 """Over this share of the window, the probability moves from checkout's to the later model's."""
+_RECOVERING = 0.25
+"""Doubt also cuts the other way, by this much, while there is time for an order to recover."""
 _MAY_NEVER_COME = 1 / 3
 _LOOKS_AT_ONCE = 4096
 
@@ -58,7 +60,8 @@ class Outlook(Plain):
         later = _log_odds(self.late, rows, looks.elapsed[None], promise[None])[0]
         # A small history cannot show all that may hold an order up, so some are taken as average.
         average = expit(self.average[0] + self.average[1] * share_left(looks))
-        later = logit(1 - expit(-later) * (1 - self.doubt * average)).clip(-20, 20)
+        doubted = 1 - expit(-later) * (1 - self.doubt * average)
+        later = logit(doubted * (1 - _RECOVERING * self.doubt * share_left(looks))).clip(-20, 20)
         weight = np.minimum(looks.elapsed / np.maximum(_HANDOVER * looks.window, 1), 1)
         probability = expit(looks.checkout + weight * (later - looks.checkout))
         return np.where((looks.elapsed >= looks.window) & (looks.elapsed > 0), 1, probability)
