@@ -38,7 +38,7 @@ class Verdict(NamedTuple):
             budget.record(WantedCall(self.counts_at, probability, order.prices, is_made))
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, kw_only=True)
 class Decision:
     """A verdict on one order, with what it was based on."""
 

@@ -82,16 +82,15 @@ def as_decision(
     promise, warnings = scored.order.moved_promise or scored.order.promised_at, scored.warnings
     if promise is not None and promise < now:
         warnings = [*warnings, _PROMISE_HAS_PASSED]
-    # By position, because Python takes three times as long to pass these by name.
     return Decision(
-        scored.order.order_id,
-        now,
-        scored.probability,
-        verdict.threshold,
-        verdict.alert,
-        verdict.held_back,
-        policy_version,
-        scored.model_version,
-        verdict.short_notice,
-        warnings,
+        order_id=scored.order.order_id,
+        decided_at=now,
+        late_probability=scored.probability,
+        threshold=verdict.threshold,
+        alert=verdict.alert,
+        held_back=verdict.held_back,
+        policy_version=policy_version,
+        model_version=scored.model_version,
+        short_notice=verdict.short_notice,
+        warnings=warnings,
     )
