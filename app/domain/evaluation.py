@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from app.domain import intervals
 from app.domain.costs import Confusion, Costs
-from app.domain.hours import Week
+from app.domain.hours import WeekCalls
 from app.domain.intervals import Interval
 from app.domain.labelled import Bools, Floats, Labelled
 from app.domain.notes import Note
@@ -56,7 +56,7 @@ class Evaluation(Row):
     cancelled_after_call: int = Field(default=0, description="Of those. Their calls stay a cost")
     days: float | None
     max_alerts: int | None = Field(description="The capacity of the whole batch")
-    daily_capacity: int | Week[int] | None = Field(
+    daily_capacity: int | WeekCalls | None = Field(
         default=None, description="The cap that was applied day by day"
     )
     costs: Costs

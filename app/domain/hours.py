@@ -52,6 +52,8 @@ DayHours = Annotated[
     AfterValidator(_one_spelling),
     Field(description='"08:00-20:00" or "closed". "18:00-02:00" runs into the next day'),
 ]
+Calls = Annotated[int, Field(ge=0, le=10**9)]
+WeekCalls = Week[Calls]
 WeekHours = Annotated[Week[DayHours], AfterValidator(_sometimes_open)]
 
 

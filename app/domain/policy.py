@@ -11,16 +11,15 @@ from babel.numbers import is_currency
 from pydantic import AfterValidator, ConfigDict, Discriminator, Field, Tag, ValidationError
 
 from app.domain.costs import PRICES, Costs, Probability
-from app.domain.hours import WEEKDAYS, CallingHours, Week, WeekHours
+from app.domain.hours import WEEKDAYS, CallingHours, Calls, WeekCalls, WeekHours
 from app.domain.times import MINUTE, TimeZone
 from app.errors import BadInput
 
 MOST_NOTICE_MINUTES = 366 * 24 * 60
 
 _TAGS = ("every day", "by weekday")
-_Calls = Annotated[int, Field(ge=0, le=10**9)]
 _Capacity = Annotated[
-    Annotated[_Calls, Tag("every day")] | Annotated[Week[_Calls], Tag("by weekday")],
+    Annotated[Calls, Tag("every day")] | Annotated[WeekCalls, Tag("by weekday")],
     Discriminator(lambda sent: "by weekday" if isinstance(sent, dict) else "every day"),
 ]
 

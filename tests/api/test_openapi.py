@@ -104,7 +104,7 @@ def test_a_generated_client_does_the_main_job(sqlite_server, generated):
     delivered = models.SentOutcome(order_id="A-1", delivered_at=at(0))
     outcomes = models.Outcomes(outcomes=[delivered], complete_through=at(0))
     assert call("post_outcomes_outcomes_post", body=outcomes).new == 1
-    assert call("get_report_report_get").calls.reached == 1
+    assert call("get_report_report_get").pending_calls.reached == 1
 
     file = modules["types"].File(io.BytesIO(b"y_true,y_pred\n1,1\n0,1\n"), "labels.csv")
     as_json = models.EvaluateRequest.from_dict({"y_true": [1, 0], "y_pred": [1, 1]})

@@ -100,7 +100,7 @@ def test_a_kill_during_activation_switches_nothing_and_repeating_completes_it(
 ):
     business = new_business().adopt(model_folder, activate=False)
     history = pl.read_parquet(model_folder / "history.parquet")
-    kill_command(business, "models", "activate", "latest", at="COMMIT", nth=3)
+    kill_command(business, "models", "activate", "latest", at="COMMIT", nth=6)
     assert 0 < len(business.sql("SELECT id FROM orders")) < history.height
     kill_command(business, "models", "activate", "latest", at="INSERT INTO activations")
     assert business.installation.state.model_version is None

@@ -67,7 +67,7 @@ class AlertPage:
 
 
 def search(installation: Installation, query: AlertQuery) -> AlertPage:
-    upkeep.catch_up(installation, turns=1)
+    upkeep.catch_up_to_read(installation)
     zone = installation.policy.timezone
     with BadInput.naming("updated_since"):
         since = times.parse_time(query.updated_since, zone) if query.updated_since else None
@@ -105,7 +105,7 @@ def with_contacts(connection: Connection, some: list[Alert]) -> list[ListedAlert
 
 
 def look_up(installation: Installation, order_id: str) -> AlertInFull:
-    upkeep.catch_up(installation, turns=1)
+    upkeep.catch_up_to_read(installation)
     with installation.database.read() as connection:
         alert = queue.find(connection, order_id)
     return in_full(installation, alert)

@@ -105,7 +105,7 @@ def held_by(installation: Installation, seat: Seat) -> str | None:
 
 
 def waiting(installation: Installation) -> Waiting:
-    upkeep.catch_up(installation, turns=1)
+    upkeep.catch_up_to_read(installation)
     now = times.now()
     with installation.database.read() as connection:
         counts = {status: count for status, (count, _) in alerts.queue_depth(connection).items()}
@@ -124,7 +124,7 @@ def waiting(installation: Installation) -> Waiting:
 
 
 def case_of(installation: Installation, order_id: str, seat: Seat) -> Case:
-    upkeep.catch_up(installation, turns=1)
+    upkeep.catch_up_to_read(installation)
     policy, now, named = installation.policy, times.now(), labels.current(installation)
     with installation.database.read() as connection:
         row, alert = orders.find(connection, order_id), alerts.of_order(connection, order_id)

@@ -1,6 +1,7 @@
 """Keeping the queue true as time passes, prices change and orders arrive."""
 
 import time
+from contextlib import suppress
 
 from app.domain import times
 from app.domain.outcomes import Outcome
@@ -8,6 +9,7 @@ from app.services.shared import alert_log
 from app.services.shared.installation import Installation
 from app.store import alerts, orders, phones, state
 from app.store.engine.database import Database
+from app.store.engine.failures import Locked
 
 _AT_ONCE = 500
 _PHONES_AT_ONCE = 200
@@ -26,6 +28,12 @@ def catch_up(installation: Installation, turns: int = 100) -> None:
             now = times.now()
             due = alerts.overtaken_by_time(connection, now, limit=_AT_ONCE)
             alert_log.record(installation, connection, [(a, a.catch_up(now)) for a in due])
+
+
+def catch_up_to_read(installation: Installation) -> None:
+    """A read is still answered while another process holds the write lock."""
+    with suppress(Locked):
+        catch_up(installation, turns=1)
 
 
 def recover_from_a_fast_clock(installation: Installation) -> None:

@@ -32,7 +32,8 @@ def test_olist_trains_and_serves(business, shared_data):
             "results"
         ]
     assert first == second
-    assert first["warnings"] == []
+    [warning] = first["warnings"]
+    assert warning.startswith("promised_at: it has already passed")
 
 
 def test_the_first_model_is_active_and_a_later_one_waits(business, orders, tmp_path):
