@@ -33,10 +33,10 @@ from app.store import alerts
 
 log = logging.getLogger(__name__)
 
-_TRAINING_DAYS = 42
+_TRAINING_DAYS = 28
 _LIVE_DAYS = 21
 _SECONDS_BETWEEN_ORDERS = 8
-_FIRST_ORDERS = 40
+_FIRST_ORDERS, _FIRST_LATE_ORDERS = 30, 10
 _NOTICE = 30 * MINUTE
 
 
@@ -78,7 +78,9 @@ def keep_busy(service: OrderSystem, history: History, stopping: Event) -> None:
     for turn in count():
         now = times.now()
         apart = ((pl.col("ordered_at") - now + DAY // 2) % DAY - DAY // 2).abs()
-        new = today.sort(apart).head(_FIRST_ORDERS).sample(1 if turn else _FIRST_ORDERS)
+        nearest = today.sort(apart).head(_FIRST_ORDERS)
+        slowest = today.top_k(_FIRST_LATE_ORDERS, by=pl.col("delivered_at") - pl.col("promised_at"))
+        new = nearest.sample(1) if turn else pl.concat([nearest, slowest])
         # The first ones are about to fall due, so that the visitor has calls to make at once.
         shift = now - (
             pl.col("ordered_at") if turn else pl.col("promised_at") - _NOTICE - 15 * SECOND
