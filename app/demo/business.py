@@ -118,7 +118,7 @@ def _watch(installation: Installation, history: History, placed: pl.DataFrame) -
     """Give the watcher the looks that it would have had, each at its own time."""
     model = installation.active_model()
     looks = looks_at(model.scorer, placed, Feed(history), [installation.policy]).sort("at")
-    due_at = schedule.of_each(schedule.due_at, placed, installation.policy)
+    due_at = schedule.of_each(schedule.decision_time, placed, installation.policy)
     is_due = (
         looks.join(placed.select("order_id", due_at=due_at), on="order_id", maintain_order="left")[
             "due_at"

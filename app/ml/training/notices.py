@@ -1,6 +1,8 @@
 """What the watcher would have decided on past orders.
 
-It looks when the live watcher would, knows only what was known then, and applies the same rule.
+It knows only what was known at each look, and applies the live watcher's schedule and rule. Storing
+takes no time here, so it decides at the decision time itself, as the rule that it is compared with
+does. The live watcher starts up to two minutes sooner.
 """
 
 from collections.abc import Sequence
@@ -77,7 +79,9 @@ def looks_at(
     `orders` are rows of the history, with checkout's probability as `y_score`.
     """
     watching = [policy for policy in policies if policy.notice]
-    moments = [pl.lit(schedule.of_each(schedule.due_at, orders, policy)) for policy in watching]
+    moments = [
+        pl.lit(schedule.of_each(schedule.decision_time, orders, policy)) for policy in watching
+    ]
     moments += _routine_looks() if watching else []
     at, place = pl.col("at"), pl.int_range(pl.len()).alias("place")
     core = orders.select(place, "ordered_at", "promised_at", "delivered_at", "cancelled_at")
@@ -101,15 +105,15 @@ def decide_all(
     """
     orders = orders.with_columns(
         *(pl.lit(None, pl.Float64).alias(name) for name in PRICES if name not in orders),
-        due_at=schedule.of_each(schedule.due_at, orders, policy),
         decision_time=schedule.of_each(schedule.decision_time, orders, policy),
         checkout_probability="y_score",
     )
     at, probability = pl.col("at"), pl.col("late_probability")
-    is_due = at == pl.col("due_at")
+    is_due = at == pl.col("decision_time")
     at_checkout = orders.select("order_id", at="ordered_at", late_probability="y_score")
     moments = pl.concat([at_checkout, looks] if policy.notice else [at_checkout]).join(
-        orders.select("order_id", "ordered_at", "promised_at", "due_at", *PRICES), on="order_id"
+        orders.select("order_id", "ordered_at", "promised_at", "decision_time", *PRICES),
+        on="order_id",
     )
     is_scheduled = pl.any_horizontal(
         at == each for each in [pl.col("ordered_at"), *_routine_looks()]

@@ -128,3 +128,14 @@ def test_a_wrong_notice_is_refused_before_any_work(business, notice):
 def test_weeks_that_have_no_events_are_not_read_as_stuck(tmp_path):
     figures, _ = backtest(tmp_path, events=EVENTS.filter(pl.col("at") < START - 2 * DAY))
     assert all(row["saving"] > row["rule_saving"] - 0.02 for row in figures["notices"])
+
+
+def test_an_order_that_arrives_exactly_at_its_decision_time_gets_no_alert(tmp_path):
+    decision_time = pl.col("promised_at") - 30 * MINUTE
+    is_chosen = (pl.col("ordered_at") >= START) & pl.col("order_id").str.ends_with("0")
+    simulated = SIMULATED.with_columns(
+        delivered_at=pl.when(is_chosen).then(decision_time).otherwise("delivered_at")
+    )
+    _, predictions = backtest(tmp_path, simulated=simulated)
+    at_the_time = (pl.col("alerted_at") - decision_time).is_between(-2 * MINUTE, 0)
+    assert set(predictions.filter(at_the_time).select(is_chosen).to_series()) == {False}

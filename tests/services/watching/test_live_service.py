@@ -7,7 +7,7 @@ from app.client.order_system import OrderSystem
 from app.demo import simulation
 from app.domain import schedule, times
 from app.domain.policy import Policy
-from app.domain.times import DAY, HOUR, MINUTE
+from app.domain.times import DAY, HOUR, MINUTE, SECOND
 from app.ml.training.notices import Feed, decide_all, looks_at
 from app.services.models import train
 from app.services.shared.bodies import Upload, UploadOptions
@@ -74,7 +74,9 @@ def test_a_replayed_week_gives_the_backtests_alerts(business, clock, tmp_path):
     looks = looks_at(scorer, week, Feed(history), [policy])
     expected = decide_all(week, looks, Feed(history), policy).drop_nulls("alerted_at")
     assert 0 < expected.filter(pl.col("y_true")).height < expected.height < week.height / 2
-    assert (expected["alerted_at"] != schedule.of_each(schedule.due_at, expected, policy)).any()
+    assert (
+        expected["alerted_at"] != schedule.of_each(schedule.decision_time, expected, policy)
+    ).any()
 
     clock.freeze(start)
     with clock.govern(business).serve() as server:
@@ -82,7 +84,7 @@ def test_a_replayed_week_gives_the_backtests_alerts(business, clock, tmp_path):
         feed = replay.FeedSender(service, week, events.join(week, on="order_id", how="semi"))
         for moment in sorted({*week["ordered_at"], *looks["at"]}):
             # Outcomes may be a little ahead of the clock, so they arrive before the look is due.
-            clock.freeze(moment - 1)
+            clock.freeze(moment - 30 * SECOND)
             feed.post_through(moment)
             server.ops.get("/policy")
             clock.freeze(moment)
