@@ -118,11 +118,13 @@ def _watch(installation: Installation, history: History, placed: pl.DataFrame) -
     """Give the watcher the looks that it would have had, each at its own time."""
     model = installation.active_model()
     looks = looks_at(model.scorer, placed, Feed(history), [installation.policy]).sort("at")
-    due_at = schedule.of_each(schedule.decision_time, placed, installation.policy)
+    decision_time = schedule.of_each(schedule.decision_time, placed, installation.policy)
     is_due = (
-        looks.join(placed.select("order_id", due_at=due_at), on="order_id", maintain_order="left")[
-            "due_at"
-        ]
+        looks.join(
+            placed.select("order_id", decision_time=decision_time),
+            on="order_id",
+            maintain_order="left",
+        )["decision_time"]
         == looks["at"]
     )
     # The other looks would change nothing, and storing them would only delay the start.

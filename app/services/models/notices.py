@@ -68,7 +68,7 @@ def curve(
 def judged(policy: Policy, orders: pl.DataFrame) -> Evaluation:
     """`orders` are rows of a history, with `y_true`, `y_score`, and any decisions."""
     cancelled = orders.select(lateness.withdrawn().sum()).item()
-    decision_at = "due_at" if "due_at" in orders else "ordered_at"
+    decision_at = "decision_time" if "decision_time" in orders else "ordered_at"
     batch = Batch(orders.select(_JUDGED, decision_at=decision_at), cancelled=cancelled)
     figures = judge(policy, batch, EvaluationOptions())
     figures.threshold = policy.effective_threshold
