@@ -16,7 +16,7 @@ from app.store.engine.pools import KeptConnection, pool
 # Each order changes a page of the index on ids, and checkout waits while the log is copied back.
 # So pages are small, and are copied a few at a time.
 _PAGE_BYTES = 2048
-_ROWS_A_CHECKPOINT, _COMMITS_A_CHECKPOINT = 300, 128
+_ROWS_A_CHECKPOINT, _COMMITS_A_CHECKPOINT = 300, 16
 _LOG_LIMIT = f"PRAGMA journal_size_limit = {32 * 2**20};"
 # On macOS, a plain fsync leaves the data in the drive's cache. Other systems ignore fullfsync.
 _DURABLE = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
