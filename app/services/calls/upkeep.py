@@ -5,11 +5,11 @@ from contextlib import suppress
 
 from app.domain import times
 from app.domain.outcomes import Outcome
+from app.errors import Unavailable
 from app.services.shared import alert_log
 from app.services.shared.installation import Installation
 from app.store import alerts, orders, phones, state
 from app.store.engine.database import Database
-from app.store.engine.failures import Locked
 
 _AT_ONCE = 500
 _PHONES_AT_ONCE = 200
@@ -31,8 +31,8 @@ def catch_up(installation: Installation, turns: int = 100) -> None:
 
 
 def catch_up_to_read(installation: Installation) -> None:
-    """A read is still answered while another process holds the write lock."""
-    with suppress(Locked):
+    """A read is still answered while the database takes no writes."""
+    with suppress(Unavailable):
         catch_up(installation, turns=1)
 
 

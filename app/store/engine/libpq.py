@@ -48,7 +48,13 @@ class BoundedConnection(psycopg.Connection[Any]):
             self.most_seconds = usual
 
     def wait(self, gen: Generator[Any, Any, Result], *args: Any, **kwargs: Any) -> Result:
-        return super().wait(self._until_silent(gen), *args, **kwargs)
+        try:
+            return super().wait(self._until_silent(gen), *args, **kwargs)
+        except psycopg.OperationalError as error:
+            # With no code, the exchange broke off. The driver may still think that it is connected.
+            if error.sqlstate is None:
+                self.pgconn.finish()
+            raise
 
     def _until_silent(self, exchange: Generator[Any, Any, Result]) -> Generator[Any, Any, Result]:
         """The driver resumes an exchange ten times a second, and says if the socket is ready."""
@@ -61,5 +67,4 @@ class BoundedConnection(psycopg.Connection[Any]):
             if is_ready:
                 heard_at = time.monotonic()
             elif time.monotonic() - heard_at > self.most_seconds:
-                self.pgconn.finish()
                 raise psycopg.OperationalError(f"no answer within {self.most_seconds:g} s")
